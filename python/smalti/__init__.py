@@ -1,0 +1,1 @@
+"""Smalti: an open compiler for GPU kernels written in Python."""

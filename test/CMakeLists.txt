@@ -1,0 +1,12 @@
+# Configures lit, and builds every file under unit/ into one test program.
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+
+find_package(GTest REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(smalti-unit-tests EXCLUDE_FROM_ALL
+  ${PROJECT_BINARY_DIR}/Empty.cpp ${sources})
+target_link_libraries(smalti-unit-tests PRIVATE
+  smalti-internals $<TARGET_NAME_IF_EXISTS:smalti-emulator>
+  GTest::gmock GTest::gtest_main)
+target_precompile_headers(smalti-unit-tests REUSE_FROM smalti-pch)
+add_dependencies(smalti-unit-tests smalti-generated)
