@@ -1,0 +1,25 @@
+# The emulator. Of Boost.Context it needs only the static archive.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+
+add_library(smalti-emulator STATIC
+  Barriers.cpp
+  Faults.cpp
+  FloatOp.cpp
+  Floats.cpp
+  GlobalMemory.cpp
+  Launch.cpp
+  MatrixDescriptor.cpp
+  MBarrier.cpp
+  Product.cpp
+  Scheduler.cpp
+  SharedMemory.cpp
+  Stack.cpp
+  Symbols.cpp
+  TensorMap.cpp
+  Transfers.cpp
+  WarpOps.cpp
+  Wgmma.cpp)
+target_compile_options(smalti-emulator PRIVATE -ffp-contract=off)
+target_include_directories(smalti-emulator INTERFACE ..)
+target_link_libraries(smalti-emulator PRIVATE Boost::context Threads::Threads)

@@ -1,0 +1,88 @@
+// The emulator's interface: runs a kernel compiled for the host as a GPU would.
+
+#ifndef SMALTI_RUNTIME_EMULATOR_EMULATOR_H
+#define SMALTI_RUNTIME_EMULATOR_EMULATOR_H
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+namespace smalti::emu {
+
+/// How many multiprocessors the emulator claims to have. A persistent kernel
+/// gets one block for each: few, so that small tests go round its loop.
+inline constexpr unsigned multiprocessorCount = 4;
+
+using Dim3 = std::array<uint32_t, 3>;
+
+/// The bytes from the lowest element of an array to the end of its highest.
+struct MemoryRange {
+  const void *begin = nullptr;
+  const void *end = nullptr;
+};
+
+struct Launch {
+  /// What `smalti::host::LoadedKernel::getEntry` gives.
+  const void *entry = nullptr;
+  /// One pointer for each parameter, to its value, as cuLaunchKernel takes.
+  void *const *parameters = nullptr;
+  /// In blocks; along x it is a multiple of `cluster`.
+  Dim3 grid = {1, 1, 1};
+  Dim3 threads = {1, 1, 1};
+  uint32_t sharedBytes = 0;
+  uint32_t cluster = 1;
+  /// The kernel's arrays. If any is given, a global access that lies in none
+  /// of them is a fault instead of a crash.
+  std::span<const MemoryRange> arrays = {};
+  /// Chooses the schedule. Unset, it is SMALTI_SEED, or else 0.
+  std::optional<uint64_t> seed = {};
+};
+
+/// Something that the hardware would trap on, hang on or silently get wrong.
+struct Fault {
+  std::string message;
+  Dim3 block = {0, 0, 0};
+  Dim3 thread = {0, 0, 0};
+  /// The user's source; empty and 0 where there is none.
+  std::string file;
+  unsigned line = 0;
+
+  /// All of the above, as "file:line: block (..), thread (..): message".
+  std::string str() const;
+};
+
+/// Runs the kernel to its end, or to its first fault. Thread-safe.
+[[nodiscard]] std::optional<Fault> launch(const Launch &config);
+
+/// The address of a function that host kernels call, or null if there is none
+/// of that name. This is the resolver for `smalti::host::LoadedKernel::load`.
+void *findSymbol(const char *name);
+
+/// The emulator's CUtensorMap: the value of a tensor-map parameter.
+struct alignas(64) TensorMap {
+  unsigned char opaque[128];
+};
+
+/// The arguments of cuTensorMapEncodeTiled that Smalti varies. Dimensions go
+/// innermost first; elements out of bounds read as zero.
+struct TensorMapSpec {
+  void *base = nullptr;
+  uint32_t elementBytes = 0;
+  uint32_t rank = 0;
+  std::array<uint64_t, 5> extents = {};
+  /// In bytes, of every dimension but the innermost.
+  std::array<uint64_t, 4> strides = {};
+  std::array<uint32_t, 5> box = {};
+  /// 0, 32, 64 or 128 bytes.
+  uint32_t swizzle = 0;
+};
+
+/// Fills `map`, or says why cuTensorMapEncodeTiled would refuse to.
+[[nodiscard]] std::optional<std::string>
+encodeTensorMap(TensorMap &map, const TensorMapSpec &spec);
+
+} // namespace smalti::emu
+
+#endif // SMALTI_RUNTIME_EMULATOR_EMULATOR_H

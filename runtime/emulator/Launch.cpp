@@ -1,0 +1,174 @@
+// Checks a launch and spreads its clusters over the host's cores.
+//
+// A worker runs one cluster after another, in the grid's order. While all that
+// it holds spin on global memory it takes on more, as a GPU holds many blocks
+// at once, so that blocks may wait for blocks that come after them.
+
+#include "Machine.h"
+
+#include <algorithm>
+#include <cfenv>
+#include <chrono>
+#include <cstdlib>
+#include <list>
+#include <system_error>
+#include <thread>
+
+using namespace smalti::emu;
+using Clock = std::chrono::steady_clock;
+
+/// Each may need a stack, of two mappings; Linux allows 65,530 by default.
+static constexpr uint32_t maxResidentThreads = 24576;
+/// How many turns of spinning make a worker take on another cluster.
+static constexpr size_t turnsBeforeAdmission = 64;
+/// How long every worker must spin with nothing changing to be deadlocked.
+static constexpr std::chrono::seconds spinLimit{3};
+
+Grid::Grid(const Launch &config, uint64_t seed)
+    : config(config),
+      kernel(*static_cast<const KernelDescriptor *>(config.entry)), seed(seed) {
+}
+
+static uint64_t getVolume(const Dim3 &size) {
+  return uint64_t{size[0]} * size[1] * size[2];
+}
+
+namespace {
+/// Hands a grid's clusters out to workers.
+class Dispatcher {
+public:
+  explicit Dispatcher(Grid &grid)
+      : grid(grid), count(getVolume(grid.config.grid) / grid.config.cluster),
+        maxResident(maxResidentThreads / grid.config.cluster /
+                    getVolume(grid.config.threads)) {}
+
+  uint64_t getMaxWorkers() const { return std::min(count, maxResident); }
+  void work();
+
+private:
+  bool admit(std::list<Cluster> &held, StackCache &stacks);
+  void runClusters();
+
+  Grid &grid;
+  const uint64_t count, maxResident;
+  std::atomic<uint64_t> next = 0, resident = 0;
+  /// Counts the turns in which a cluster did more than spin.
+  std::atomic<uint64_t> progress = 0;
+  /// The workers that have not spun for `spinLimit`.
+  std::atomic<unsigned> hopeful = 0;
+};
+} // namespace
+
+bool Dispatcher::admit(std::list<Cluster> &held, StackCache &stacks) {
+  if (!held.empty() && resident >= maxResident)
+    return false;
+  uint64_t number = next++;
+  if (number >= count)
+    return false;
+  ++resident;
+  held.emplace_front(grid, number, stacks);
+  return true;
+}
+
+void Dispatcher::runClusters() {
+  StackCache stacks(grid.kernel.frameBytes);
+  std::list<Cluster> held;
+  size_t spins = 0;
+  uint64_t seen = progress;
+  Clock::time_point since = Clock::now();
+  bool hopes = true;
+  ++hopeful;
+  while (!grid.hasFaulted() && (!held.empty() || admit(held, stacks))) {
+    Cluster &running = held.front();
+    Cluster::Status status = running.run();
+    bool spun = status == Cluster::Status::Spinning;
+    if (std::exchange(running.progressed, false) || !spun)
+      ++progress;
+    if (status == Cluster::Status::Done) {
+      held.pop_front();
+      --resident;
+    } else {
+      held.splice(held.end(), held, held.begin());
+    }
+
+    spins = spun ? spins + 1 : 0;
+    if (spins < std::max(turnsBeforeAdmission, held.size()))
+      continue;
+    spins = 0;
+    std::this_thread::yield();
+    bool admitted = admit(held, stacks);
+    if (uint64_t now = progress; std::exchange(seen, now) != now || admitted) {
+      since = Clock::now();
+      hopeful += !std::exchange(hopes, true);
+    } else if (!hopes && !hopeful && progress == seen) {
+      running.reportEndlessSpin();
+    } else if (Clock::now() - since > spinLimit) {
+      hopeful -= std::exchange(hopes, false);
+    }
+  }
+  hopeful -= hopes;
+}
+
+static Fault refuse(std::string message) {
+  Fault refusal;
+  refusal.message = std::move(message);
+  return refusal;
+}
+
+void Dispatcher::work() {
+  // The caller may round otherwise, or flush subnormals.
+  std::fenv_t saved;
+  std::fegetenv(&saved);
+  std::fesetenv(FE_DFL_ENV);
+  try {
+    runClusters();
+  } catch (const std::bad_alloc &) {
+    grid.report(refuse("the emulator is out of memory"));
+  }
+  std::fesetenv(&saved);
+}
+
+static const char *findProblem(const Launch &config) {
+  auto *kernel = static_cast<const KernelDescriptor *>(config.entry);
+  if (!kernel || kernel->version != abiVersion)
+    return "the kernel was not compiled for this version of the emulator";
+  auto [X, Y, Z] = config.threads;
+  if (X > 1024 || Y > 1024 || Z > 64 || X * Y * Z > 1024 || X * Y * Z == 0)
+    return "a block must have 1 to 1024 threads, at most 64 of them along z";
+  if (config.grid[0] > INT32_MAX || config.grid[1] > 65535 ||
+      config.grid[2] > 65535)
+    return "a grid is at most 2147483647 by 65535 by 65535 blocks";
+  if (config.cluster < 1 || config.cluster > 16 ||
+      config.grid[0] % config.cluster)
+    return "a cluster must have 1 to 16 blocks and divide the grid along x";
+  if (config.sharedBytes > 232448)
+    return "a block has at most 232448 bytes of shared memory";
+  return nullptr;
+}
+
+static uint64_t getSeed(const Launch &config) {
+  if (config.seed)
+    return *config.seed;
+  const char *text = std::getenv("SMALTI_SEED");
+  return text ? std::strtoull(text, nullptr, 10) : 0;
+}
+
+std::optional<Fault> smalti::emu::launch(const Launch &config) {
+  if (const char *problem = findProblem(config))
+    return refuse(problem);
+  static const unsigned cores = std::thread::hardware_concurrency();
+  Grid grid(config, getSeed(config));
+  Dispatcher clusters(grid);
+  {
+    std::vector<std::jthread> others;
+    uint64_t workers = std::min<uint64_t>(cores, clusters.getMaxWorkers());
+    try {
+      while (others.size() + 1 < workers)
+        others.emplace_back([&] { clusters.work(); });
+    } catch (const std::system_error &) {
+      // The workers that did start share the grid.
+    }
+    clusters.work();
+  }
+  return grid.takeFault();
+}

@@ -1,0 +1,271 @@
+// The state of a running launch: its clusters, blocks, warps and threads.
+//
+// A cluster lives on one host thread, where its threads take turns as fibers,
+// so nothing here but `grid` is shared between host threads. A fault abandons
+// the fibers without unwinding them: what owns memory must live in these
+// structures, never on a fiber's stack across a call that may wait or fault.
+
+#ifndef SMALTI_RUNTIME_EMULATOR_MACHINE_H
+#define SMALTI_RUNTIME_EMULATOR_MACHINE_H
+
+#include "Abi.h"
+#include "Emulator.h"
+#include "SharedMemory.h"
+#include "Stack.h"
+#include "Transfers.h"
+#include "Wgmma.h"
+
+#include <boost/context/detail/fcontext.hpp>
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <memory>
+#include <random>
+#include <utility>
+
+namespace smalti::emu {
+
+inline constexpr unsigned warpSize = 32;
+inline constexpr unsigned namedBarrierCount = 16;
+
+struct Block;
+class Cluster;
+struct Warp;
+
+/// What all workers of a launch share.
+class Grid {
+public:
+  Grid(const Launch &config, uint64_t seed);
+
+  /// Keeps the first fault, and asks every worker to stop.
+  void report(Fault found);
+  bool hasFaulted() const { return faulted.load(std::memory_order_relaxed); }
+  std::optional<Fault> takeFault() { return std::move(first); }
+  /// "FILE:LINE", for use inside a message.
+  std::string describe(Site at) const;
+  void locate(Fault &found, Site at) const;
+
+  const Launch &config;
+  const KernelDescriptor &kernel;
+  const uint64_t seed;
+
+private:
+  std::atomic<bool> faulted = false;
+  std::optional<Fault> first;
+};
+
+/// Why a thread does not run, for the message of a deadlock.
+enum class WaitKind : uint8_t {
+  None,
+  Warp,
+  NamedBarrier,
+  ClusterBarrier,
+  MBarrier,
+  Wgmma,
+  Registers
+};
+
+struct Thread {
+  unsigned getLane() const { return index % warpSize; }
+
+  Warp *inWarp = nullptr;
+  Block *inBlock = nullptr;
+  /// Within the block, with x running fastest.
+  uint32_t index = 0;
+
+  /// Where it resumes; null until it first has to wait.
+  boost::context::detail::fcontext_t context = nullptr;
+  /// The op that it runs or waits in.
+  Site at = 0;
+  WaitKind waits = WaitKind::None;
+  /// The number of the barrier, or the address of the mbarrier, waited for.
+  uint32_t waitsOn = 0;
+
+  std::unique_ptr<ThreadTransfers> transfers;
+  std::unique_ptr<WgmmaThread> wgmma;
+};
+
+/// An op that the lanes of a warp execute together.
+struct Collective {
+  const char *name;
+  /// Runs once, when every live lane has put its operands in `Warp::operands`.
+  /// Returns whether the lanes go on; if not, it has parked the warp.
+  bool (*complete)(Warp &);
+  bool needsAllLanes = false;
+};
+
+struct Warp {
+  template <typename T> T &getOperands(unsigned lane) const {
+    return *static_cast<T *>(operands[lane]);
+  }
+
+  Thread *lanes = nullptr;
+  /// Masks of the lanes that have not exited, that can run, that will run again
+  /// once other warps have had a turn, and that wait in `pending`.
+  uint32_t live = 0, ready = 0, yielded = 0, arrived = 0;
+  /// Lanes take turns from this one on.
+  unsigned firstLane = 0;
+  const Collective *pending = nullptr;
+  std::array<void *, warpSize> operands = {};
+  /// For each thread; 0 until set_registers changes it.
+  uint32_t registers = 0;
+};
+
+struct NamedBarrier {
+  uint32_t expected = 0, arrived = 0;
+  std::vector<Warp *> waiters;
+};
+
+struct MBarrier {
+  uint32_t expected = 0, pending = 0, parity = 0;
+  /// Bytes announced less bytes delivered.
+  int64_t bytes = 0;
+  std::vector<Thread *> waiters;
+  /// What will signal this barrier once somebody insists on it.
+  std::deque<Delivery> inFlight;
+};
+
+struct Block {
+  Block(Cluster &owner, Dim3 index, uint32_t rank);
+
+  Cluster &inCluster;
+  Dim3 index;
+  uint32_t rank;
+  uint32_t liveThreads;
+  std::vector<Thread> threads;
+  std::vector<Warp> warps;
+  std::vector<Warpgroup> warpgroups;
+  SharedMemory shared;
+  std::array<NamedBarrier, namedBarrierCount> barriers;
+  /// By offset in shared memory.
+  std::map<uint32_t, MBarrier> mBarriers;
+  /// Registers released by set_registers, counted for one lane of each warp.
+  uint32_t spareRegisters = 0;
+  std::vector<Thread *> registerWaiters;
+};
+
+/// The blocks of one cluster, and the scheduler of their threads.
+class Cluster {
+public:
+  /// Why `run` returned.
+  enum class Status {
+    /// All threads have exited, or the launch has faulted.
+    Done,
+    /// It polls global memory, and lets other clusters have a turn.
+    Polling,
+    /// The same, and it has read the same addresses before.
+    Spinning
+  };
+
+  Cluster(Grid &owner, uint64_t number, StackCache &stacks);
+  Status run();
+  /// Reports a fault of the thread that last polled.
+  void reportEndlessSpin();
+
+  // For the running thread.
+
+  /// Suspends it until `wake`.
+  void wait(WaitKind kind, uint32_t on = 0);
+  /// Lets the warp's other lanes run, and then the other warps, after an atomic
+  /// access that may be part of a spin loop.
+  void poll(const void *address, bool changed);
+  /// Sometimes stops it dead, so that those it has just signalled run first.
+  void maybePreempt();
+  /// Waits for the warp's other lanes and then for `op`'s completion.
+  void join(const Collective &op, void *operands);
+  [[noreturn]] void abandon();
+
+  bool flipCoin() { return random() >> 8 & 1; }
+
+  Grid &inGrid;
+  std::deque<Block> blocks;
+  uint32_t liveThreads = 0;
+  std::vector<Thread *> barrierWaiters;
+  /// Set when global memory is used for more than polling, or a thread exits.
+  bool progressed = false;
+  /// Where accesses go whose predicate is off.
+  alignas(chunkBytes) std::array<uint8_t, chunkBytes> discarded = {};
+
+private:
+  static void enterFiber(boost::context::detail::transfer_t from);
+  void switchTo(Thread *next, boost::context::detail::fcontext_t *save);
+  void suspend();
+  void complete(Warp &warp);
+  void exitThread(Thread &thread);
+  Warp *pickWarp();
+  void demote(Warp &warp);
+  bool deliverAwaited();
+
+  StackCache &stacks;
+  std::minstd_rand random;
+  /// The first warp here that can run does, for as long as it can.
+  std::vector<Warp *> priority;
+  boost::context::detail::fcontext_t scheduler = nullptr;
+  /// The stack that the next new fiber starts on.
+  Stack starting;
+
+  std::vector<const void *> polled;
+  unsigned polls = 0, repeatedPolls = 0;
+  Thread *lastPoller = nullptr;
+};
+
+extern thread_local constinit Thread *current;
+
+/// The running thread, now at the op `at`.
+inline Thread &enter(Site at) {
+  Thread &thread = *current;
+  thread.at = at;
+  return thread;
+}
+
+/// The thread's index along x, y and z.
+inline Dim3 getPosition(const Thread &thread) {
+  auto [X, Y, Z] = thread.inBlock->inCluster.inGrid.config.threads;
+  return {thread.index % X, thread.index / X % Y, thread.index / X / Y};
+}
+
+inline void wake(Thread &thread) {
+  thread.waits = WaitKind::None;
+  thread.inWarp->ready |= 1u << thread.getLane();
+}
+
+inline void wakeAll(std::vector<Thread *> &waiters) {
+  for (Thread *waiter : waiters)
+    wake(*waiter);
+  waiters.clear();
+}
+
+// Faults.cpp
+
+/// Reports a fault of `thr` at its current op.
+void report(const Thread &thread, std::string message);
+/// Reports a fault of `thr` and ends the launch. Only a fiber may call this.
+[[noreturn, gnu::format(printf, 2, 3)]] void fault(const Thread &thread,
+                                                   const char *format, ...);
+/// The same, for a conflict with the op at `other`, whose place is appended.
+[[noreturn, gnu::format(printf, 3, 4)]] void
+faultAgainst(const Thread &thread, Site other, const char *format, ...);
+void reportDeadlock(const Cluster &stuck);
+
+// GlobalMemory.cpp
+
+/// Faults unless the bytes lie in one of the launch's arrays.
+void checkGlobal(const Thread &thread, const char *what, const void *address,
+                 size_t bytes, size_t alignment);
+
+// Barriers.cpp
+
+/// Releases the barriers that waited only for `thr`, which has exited.
+void leaveBarriers(Thread &thread);
+
+// MBarrier.cpp
+
+/// Faults unless the offset holds an initialized mbarrier.
+MBarrier &getMBarrier(const Thread &thread, Block &owner, uint32_t offset);
+/// Completes what is in flight, in order, until the barrier's phase ends.
+void deliver(Block &owner, MBarrier &barrier);
+
+} // namespace smalti::emu
+
+#endif // SMALTI_RUNTIME_EMULATOR_MACHINE_H

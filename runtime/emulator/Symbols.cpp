@@ -1,0 +1,35 @@
+// Finds the functions of Ops.h by name, for the loader of host kernels.
+
+#include "Emulator.h"
+#include "Ops.h"
+
+#include <map>
+#include <string_view>
+
+void *smalti::emu::findSymbol(const char *name) {
+#define OP(Function)                                                           \
+  {                                                                            \
+    #Function, reinterpret_cast<void *>(ops::Function)                         \
+  }
+  static const std::map<std::string_view, void *> functions = {
+      OP(specialRegister), OP(sharedBase),    OP(loadGlobal),
+      OP(pollGlobal),      OP(storeGlobal),   OP(loadShared),
+      OP(storeShared),     OP(atomic),        OP(asyncFence),
+      OP(barrier),         OP(barrierArrive), OP(clusterBarrier),
+      OP(setRegisters),    OP(warpSync),      OP(elect),
+      OP(shuffle),         OP(loadMatrix),    OP(storeMatrix),
+      OP(mmaSync),         OP(wgmmaBegin),    OP(wgmmaFence),
+      OP(wgmma),           OP(wgmmaCommit),   OP(wgmmaWait),
+      OP(wgmmaEnd),        OP(mbarrierInit),  OP(mbarrierArrive),
+      OP(mbarrierWait),    OP(tmaLoad),       OP(tmaStore),
+      OP(tmaCommit),       OP(tmaWait),       OP(copyAsync),
+      OP(copyAsyncArrive), OP(floatOp),       OP(encodeFloat),
+      OP(decodeFloat),     OP(extend),        OP(narrow),
+      OP(narrowInteger),   OP(toInteger)};
+#undef OP
+  std::string_view wanted = name, prefix = functionPrefix;
+  if (!wanted.starts_with(prefix))
+    return nullptr;
+  auto found = functions.find(wanted.substr(prefix.size()));
+  return found == functions.end() ? nullptr : found->second;
+}
