@@ -6,7 +6,9 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(smalti-unit-tests EXCLUDE_FROM_ALL
   ${PROJECT_BINARY_DIR}/Empty.cpp ${sources})
 target_link_libraries(smalti-unit-tests PRIVATE
-  smalti-internals $<TARGET_NAME_IF_EXISTS:smalti-emulator>
-  GTest::gmock GTest::gtest_main)
+  smalti-internals smalti-runtime GTest::gmock GTest::gtest_main)
 target_precompile_headers(smalti-unit-tests REUSE_FROM smalti-pch)
 add_dependencies(smalti-unit-tests smalti-generated)
+# A program would be compiled with -fPIE, but the precompiled header has -fPIC.
+set_target_properties(smalti-unit-tests PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_compile_options(smalti-unit-tests PRIVATE -fPIC)

@@ -1,0 +1,79 @@
+// Finds the GPUs and switches between their contexts.
+
+#include "driver/Device.h"
+
+#include <deque>
+#include <stdexcept>
+
+using namespace smalti::rt;
+using cu::driver;
+
+static std::deque<Device> &getDevices() {
+  static std::deque<Device> devices = [] {
+    driver().cuInit(0);
+    int count = 0;
+    driver().cuDeviceGetCount(&count);
+    std::deque<Device> found;
+    for (int ordinal = 0; ordinal < count; ++ordinal)
+      found.emplace_back(ordinal);
+    return found;
+  }();
+  return devices;
+}
+
+int Device::getCount() { return static_cast<int>(getDevices().size()); }
+
+Device &Device::get(int ordinal) {
+  if (ordinal < 0 || ordinal >= getCount())
+    throw std::runtime_error("there is no GPU " + std::to_string(ordinal));
+  return getDevices()[ordinal];
+}
+
+int Device::getCurrentOrdinal() {
+  int ordinal = 0;
+  if (getCount() > 1 && driver().cuCtxGetDevice.unchecked(&ordinal) != 0)
+    return 0;
+  return ordinal;
+}
+
+int Device::getOrdinalOf(cu::Address address) {
+  int ordinal = 0;
+  if (getCount() > 1)
+    driver().cuPointerGetAttribute(
+        &ordinal, cu::PointerAttribute::DeviceOrdinal, address);
+  return ordinal;
+}
+
+Device::Device(int ordinal) { driver().cuDeviceGet(&handle, ordinal); }
+
+std::string Device::getName() const {
+  char name[256];
+  driver().cuDeviceGetName(name, sizeof(name), handle);
+  return name;
+}
+
+int Device::getAttribute(cu::DeviceAttribute attribute) const {
+  int value = 0;
+  driver().cuDeviceGetAttribute(&value, attribute, handle);
+  return value;
+}
+
+cu::Context Device::getPrimaryContext() {
+  std::call_once(retained,
+                 [&] { driver().cuDevicePrimaryCtxRetain(&context, handle); });
+  return context;
+}
+
+ContextScope::ContextScope(cu::Context context) {
+  cu::Context current = nullptr;
+  driver().cuCtxGetCurrent(&current);
+  pushed = current != context;
+  if (pushed)
+    driver().cuCtxPushCurrent(context);
+}
+
+ContextScope::~ContextScope() {
+  cu::Context popped = nullptr;
+  if (pushed)
+    driver().cuCtxPopCurrent.unchecked(&popped);
+}

@@ -1,0 +1,50 @@
+// The GPUs and their primary contexts. Failures throw std::runtime_error.
+
+#ifndef SMALTI_RUNTIME_DRIVER_DEVICE_H
+#define SMALTI_RUNTIME_DRIVER_DEVICE_H
+
+#include "driver/Driver.h"
+
+#include <mutex>
+#include <string>
+
+namespace smalti::rt {
+
+class Device {
+public:
+  /// Initializes the driver and counts its devices.
+  static int getCount();
+  static Device &get(int ordinal);
+  /// The ordinal of this thread's context's device, or 0 if it has none.
+  static int getCurrentOrdinal();
+  /// The ordinal of the device whose memory this is.
+  static int getOrdinalOf(cu::Address address);
+
+  explicit Device(int ordinal);
+
+  std::string getName() const;
+  int getAttribute(cu::DeviceAttribute attribute) const;
+  /// Retained at the first call, for the rest of the process's life.
+  cu::Context getPrimaryContext();
+
+private:
+  int handle = 0;
+  std::once_flag retained;
+  cu::Context context = nullptr;
+};
+
+/// Makes a context current, and puts the thread's own back afterwards.
+class ContextScope {
+public:
+  explicit ContextScope(cu::Context context);
+  ContextScope(const ContextScope &) = delete;
+  ContextScope &operator=(const ContextScope &) = delete;
+  ~ContextScope();
+
+private:
+  bool pushed = false;
+};
+
+} // namespace smalti::rt
+
+#endif // SMALTI_RUNTIME_DRIVER_DEVICE_H

@@ -1,0 +1,53 @@
+// Opens libcuda and words its errors.
+
+#include "driver/Driver.h"
+
+#include <dlfcn.h>
+#include <stdexcept>
+#include <string>
+
+namespace smalti::rt::cu {
+
+template <typename... Parameters>
+static void resolve(void *library, EntryPoint<Parameters...> &entry) {
+  entry.unchecked =
+      reinterpret_cast<Result (*)(Parameters...)>(dlsym(library, entry.name));
+  if (!entry.unchecked)
+    throw std::runtime_error(std::string("the NVIDIA driver lacks ") +
+                             entry.name + "; update it to 525 or later");
+}
+
+static Driver open() {
+  void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    throw std::runtime_error(std::string("cannot open the NVIDIA driver: ") +
+                             dlerror());
+  Driver result;
+#define SMALTI_RESOLVE(NAME, ...) resolve(library, result.cu##NAME);
+  SMALTI_DRIVER_FUNCTIONS(SMALTI_RESOLVE)
+#undef SMALTI_RESOLVE
+  return result;
+}
+
+const Driver &driver() {
+  static const Driver instance = open();
+  return instance;
+}
+
+int getDriverVersion() {
+  int version = 0;
+  driver().cuDriverGetVersion(&version);
+  return version;
+}
+
+void fail(const char *function, Result result) {
+  const char *name = nullptr;
+  const char *text = nullptr;
+  driver().cuGetErrorName.unchecked(result, &name);
+  driver().cuGetErrorString.unchecked(result, &text);
+  std::string message = std::string(function) + " failed with ";
+  message += name ? name : "error " + std::to_string(result);
+  throw std::runtime_error(text ? message + ": " + text : message);
+}
+
+} // namespace smalti::rt::cu

@@ -1,0 +1,121 @@
+// The part of the CUDA driver API that Smalti uses, opened on first use. The
+// declarations are here so that building needs no toolkit.
+
+#ifndef SMALTI_RUNTIME_DRIVER_DRIVER_H
+#define SMALTI_RUNTIME_DRIVER_DRIVER_H
+
+#include <cstddef>
+#include <cstdint>
+
+namespace smalti::rt::cu {
+
+using Result = int;
+using Context = struct OpaqueContext *;
+using Module = struct OpaqueModule *;
+using Function = struct OpaqueFunction *;
+using Stream = void *;
+using Address = uint64_t;
+
+inline constexpr Result ErrorStreamCaptureImplicit = 906;
+
+enum class DeviceAttribute {
+  MultiprocessorCount = 16,
+  ComputeCapabilityMajor = 75,
+  ComputeCapabilityMinor = 76,
+  MaxSharedMemoryPerBlockOptin = 97,
+};
+
+enum class FunctionAttribute {
+  MaxDynamicSharedSizeBytes = 8,
+  NonPortableClusterSizeAllowed = 14,
+};
+
+enum class PointerAttribute { DeviceOrdinal = 9 };
+
+enum class TensorMapDataType { UInt8 = 0, UInt16 = 1, UInt32 = 2, UInt64 = 4 };
+enum class TensorMapInterleave { None = 0 };
+enum class TensorMapSwizzle { None = 0, Bytes32 = 1, Bytes64, Bytes128 };
+enum class TensorMapL2Promotion { Bytes128 = 2 };
+enum class TensorMapFill { Zero = 0 };
+
+/// A CUlaunchAttribute that holds a cluster's dimensions.
+struct ClusterAttribute {
+  int id = 4;
+  alignas(8) unsigned dimensions[16] = {};
+};
+
+struct LaunchConfig {
+  unsigned grid[3];
+  unsigned block[3];
+  unsigned sharedBytes;
+  Stream stream;
+  const ClusterAttribute *attributes;
+  unsigned attributeCount;
+};
+
+/// ROW(name without "cu", suffix of the symbol's version, parameters...)
+#define SMALTI_DRIVER_FUNCTIONS(ROW)                                           \
+  ROW(CtxGetCurrent, "", Context *)                                            \
+  ROW(CtxGetDevice, "", int *)                                                 \
+  ROW(CtxPopCurrent, "_v2", Context *)                                         \
+  ROW(CtxPushCurrent, "_v2", Context)                                          \
+  ROW(DeviceGet, "", int *, int)                                               \
+  ROW(DeviceGetAttribute, "", int *, DeviceAttribute, int)                     \
+  ROW(DeviceGetCount, "", int *)                                               \
+  ROW(DeviceGetName, "", char *, int, int)                                     \
+  ROW(DevicePrimaryCtxRetain, "", Context *, int)                              \
+  ROW(DriverGetVersion, "", int *)                                             \
+  ROW(FuncSetAttribute, "", Function, FunctionAttribute, int)                  \
+  ROW(GetErrorName, "", Result, const char **)                                 \
+  ROW(GetErrorString, "", Result, const char **)                               \
+  ROW(Init, "", unsigned)                                                      \
+  ROW(LaunchKernel, "", Function, unsigned, unsigned, unsigned, unsigned,      \
+      unsigned, unsigned, unsigned, Stream, void **, void **)                  \
+  ROW(MemAlloc, "_v2", Address *, size_t)                                      \
+  ROW(MemFree, "_v2", Address)                                                 \
+  ROW(MemcpyDtoHAsync, "_v2", void *, Address, size_t, Stream)                 \
+  ROW(MemcpyHtoDAsync, "_v2", Address, const void *, size_t, Stream)           \
+  ROW(ModuleGetFunction, "", Function *, Module, const char *)                 \
+  ROW(ModuleLoadData, "", Module *, const void *)                              \
+  ROW(ModuleUnload, "", Module)                                                \
+  ROW(OccupancyMaxActiveBlocksPerMultiprocessor, "", int *, Function, int,     \
+      size_t)                                                                  \
+  ROW(OccupancyMaxActiveClusters, "", int *, Function, const LaunchConfig *)   \
+  ROW(PointerGetAttribute, "", void *, PointerAttribute, Address)              \
+  ROW(StreamIsCapturing, "", Stream, int *)                                    \
+  ROW(StreamSynchronize, "", Stream)                                           \
+  ROW(TensorMapEncodeTiled, "", void *, TensorMapDataType, uint32_t, void *,   \
+      const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *,  \
+      TensorMapInterleave, TensorMapSwizzle, TensorMapL2Promotion,             \
+      TensorMapFill)
+
+/// Throws a std::runtime_error that describes `result`.
+[[noreturn]] void fail(const char *function, Result result);
+
+template <typename... Parameters> struct EntryPoint {
+  const char *name;
+  Result (*unchecked)(Parameters...) = nullptr;
+
+  /// Calls the function, and throws if it fails.
+  void operator()(Parameters... arguments) const {
+    if (Result result = unchecked(arguments...))
+      fail(name, result);
+  }
+};
+
+struct Driver {
+#define SMALTI_DECLARE(NAME, SUFFIX, ...)                                      \
+  EntryPoint<__VA_ARGS__> cu##NAME = {"cu" #NAME SUFFIX};
+  SMALTI_DRIVER_FUNCTIONS(SMALTI_DECLARE)
+#undef SMALTI_DECLARE
+};
+
+/// Opens libcuda, but does not initialize it. Throws if it is missing or old.
+const Driver &driver();
+
+/// The newest CUDA that the driver supports, as 1000 * major + 10 * minor.
+int getDriverVersion();
+
+} // namespace smalti::rt::cu
+
+#endif // SMALTI_RUNTIME_DRIVER_DRIVER_H

@@ -1,0 +1,35 @@
+// A kernel that the emulator runs.
+
+#ifndef SMALTI_RUNTIME_LAUNCH_EMULATEDKERNEL_H
+#define SMALTI_RUNTIME_LAUNCH_EMULATEDKERNEL_H
+
+#include "launch/Kernel.h"
+
+#include <memory>
+#include <stdexcept>
+
+namespace smalti::rt {
+
+/// The kernel did something that a GPU would trap on, hang on or get wrong.
+struct KernelFault : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+/// A launch ignores its stream, and returns when the kernel has ended.
+class EmulatedKernel : public Kernel {
+public:
+  /// `entry` points to the kernel's host code, and keeps it loaded.
+  EmulatedKernel(const smalti_kernel_info &info,
+                 std::shared_ptr<const void> entry);
+
+private:
+  TensorMap encode(const smalti_tensor_map_spec &spec,
+                   const TensorMapView &view) const override;
+  void run(const Launch &launch, Dim3 blocks, void **parameters) const override;
+
+  std::shared_ptr<const void> entry;
+};
+
+} // namespace smalti::rt
+
+#endif // SMALTI_RUNTIME_LAUNCH_EMULATEDKERNEL_H
