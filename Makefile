@@ -1,10 +1,77 @@
-# Smalti's everyday commands.
-VENV ?= .venv
+# Smalti's everyday commands. Each installs what it needs first.
+#
+#   PYTHON=python3.12   the interpreter to build for
+#   MLIR_DIR=<folder>   the lib/cmake/mlir of an MLIR 22 that is not Debian's
 
-.PHONY: build
-build: build/build.ninja
+PYTHON ?= $(firstword $(wildcard .venv/bin/python) python3)
+export MLIR_DIR
+
+# An interpreter other than .venv's gets an environment of its own.
+version = $(shell $(1) -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+VENV := .venv
+ifneq ($(wildcard .venv/bin/python),)
+  ifneq ($(call version,$(PYTHON)),$(call version,.venv/bin/python))
+    VENV := .venv-$(call version,$(PYTHON))
+  endif
+endif
+BIN := $(VENV)/bin
+
+CXX_FILES = git ls-files -z --cached --others --exclude-standard '*.cpp' '*.h'
+
+.PHONY: build demo test wheel lint format clean system toolkit configure
+
+build: configure
 	ninja -C build
 
-build/build.ninja:
-	cmake -S . -B build -G Ninja --toolchain cmake/Toolchain.cmake \
-	  -DPython_EXECUTABLE=$(abspath $(VENV))/bin/python
+demo: toolkit
+	$(BIN)/python examples/demo.py
+
+test: toolkit
+	ninja -C build smalti-unit-tests
+	$(BIN)/lit -sv build/test
+	build/bin/smalti-unit-tests --gtest_brief=1
+	$(BIN)/pytest -q
+
+wheel: configure
+	rm -f dist/smalti-*.whl
+	$(BIN)/pip wheel -q --no-build-isolation --no-deps --wheel-dir dist .
+	@ls -lh dist/smalti-*.whl
+
+lint: build
+	scripts/install-system.sh $(PYTHON) clang-format-22 clang-tidy-22
+	$(CXX_FILES) | xargs -0 clang-format-22 --dry-run --Werror
+	$(BIN)/ruff format --check
+	$(BIN)/ruff check
+	$(BIN)/mypy
+	ninja -C build smalti-unit-tests
+	$(BIN)/python scripts/tidy.py build
+
+format: $(VENV)/installed
+	scripts/install-system.sh $(PYTHON) clang-format-22
+	$(CXX_FILES) | xargs -0 clang-format-22 -i
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+clean:
+	rm -rf build dist
+
+system:
+	@scripts/install-system.sh $(PYTHON)
+
+# The .pth file lets the environment import the package in the build directory.
+$(VENV)/installed: pyproject.toml | system
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q 'pip>=25.1'
+	$(BIN)/python -m pip install -q --group dev
+	echo ../../../../build/python > $$(echo $(VENV)/lib/*/site-packages)/smalti.pth
+	touch $@
+
+# What CMake knows of Python is found afresh, as the interpreter may be another.
+configure: $(VENV)/installed
+	@cmake -S . -B build -G Ninja --toolchain cmake/Toolchain.cmake \
+	  --log-level=WARNING --no-warn-unused-cli -U '*Python*' -U 'NB_*' \
+	  -DPython_EXECUTABLE='$(abspath $(BIN))/python' -DSMALTI_BUILD_TESTS=ON \
+	  $(if $(MLIR_DIR),-DMLIR_DIR='$(MLIR_DIR)')
+
+toolkit: build
+	@$(BIN)/python scripts/install_toolkit.py

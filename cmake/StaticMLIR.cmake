@@ -47,5 +47,7 @@ add_library(smalti-mlir INTERFACE)
 target_include_directories(smalti-mlir SYSTEM INTERFACE
   ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 target_compile_definitions(smalti-mlir INTERFACE LLVM_BUILD_STATIC)
+# The static zstd comes first, so that the shared one goes unused.
 target_link_libraries(smalti-mlir INTERFACE
+  $<TARGET_NAME_IF_EXISTS:zstd::libzstd_static>
   "$<LINK_GROUP:RESCAN,${mlir_archives}>" ${llvm_archives})

@@ -1,7 +1,7 @@
 # The tools that make rebuilds quick: clang for its precompiled headers, lld
 # and ccache.
-set(CMAKE_C_COMPILER clang-22 CACHE STRING "")
-set(CMAKE_CXX_COMPILER clang++-22 CACHE STRING "")
+find_program(CMAKE_C_COMPILER NAMES clang-22 clang REQUIRED)
+find_program(CMAKE_CXX_COMPILER NAMES clang++-22 clang++ REQUIRED)
 set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_DEPEND=1
   CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
   ccache CACHE STRING "")
