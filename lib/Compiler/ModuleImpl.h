@@ -1,0 +1,31 @@
+// What a smalti::Module holds, for the builder and the compiler.
+
+#ifndef SMALTI_LIB_COMPILER_MODULEIMPL_H
+#define SMALTI_LIB_COMPILER_MODULEIMPL_H
+
+#include "smalti/Compiler/Compiler.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/MLIRContext.h"
+#include "mlir/IR/OwningOpRef.h"
+
+#include <mutex>
+
+namespace smalti {
+
+/// Registers every dialect that the compiler reads or makes.
+void registerDialects(mlir::DialectRegistry &registry);
+
+struct Module::Impl {
+  Impl();
+
+  /// Has every dialect registered, and loads each when it is first needed.
+  mlir::MLIRContext context;
+  mlir::OwningOpRef<mlir::ModuleOp> op;
+  /// Held while printing or compiling: the context is single-threaded.
+  std::mutex mutex;
+};
+
+} // namespace smalti
+
+#endif // SMALTI_LIB_COMPILER_MODULEIMPL_H

@@ -1,0 +1,1 @@
+smalti_library(SmaltiSimt SimtDialect.cpp SimtOps.cpp)
