@@ -1,0 +1,97 @@
+// Lowers the upstream ops of simt kernels, with upstream's patterns.
+
+#include "smalti/Conversion/SimtToLLVM/Passes.h"
+#include "smalti/Dialect/Simt/SimtDialect.h"
+
+#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
+#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
+#include "mlir/Conversion/FuncToLLVM/ConvertFuncToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
+#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
+#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
+#include "mlir/Conversion/UBToLLVM/UBToLLVM.h"
+#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Transforms/DialectConversion.h"
+
+namespace smalti {
+#define GEN_PASS_DEF_CONVERTSIMTTOLLVM
+#include "smalti/Conversion/SimtToLLVM/Passes.h.inc"
+} // namespace smalti
+
+using namespace mlir;
+using namespace smalti;
+
+static constexpr int64_t maxVectorLength = 64;
+
+static bool isLowerable(Type type) {
+  if (auto vector = dyn_cast<VectorType>(type))
+    return vector.getRank() == 1 && !vector.isScalable() &&
+           vector.getNumElements() <= maxVectorLength &&
+           isLowerable(vector.getElementType());
+  if (auto integer = dyn_cast<IntegerType>(type))
+    return integer.isSignless() && integer.getWidth() >= 1 &&
+           integer.getWidth() <= 64;
+  return isa<Float32Type, Float16Type, BFloat16Type, Float64Type,
+             LLVM::LLVMPointerType, LLVM::LLVMStructType, LLVM::LLVMArrayType,
+             simt::AccumulatorType, simt::TensorMapType>(type);
+}
+
+static LogicalResult checkTypes(Operation *op, TypeRange types) {
+  for (Type type : types)
+    if (!isLowerable(type))
+      return op->emitOpError("uses the type ")
+             << type << ", which a thread cannot hold";
+  return success();
+}
+
+static LogicalResult checkOp(Operation *op) {
+  if (auto truncation = dyn_cast<arith::TruncFOp>(op))
+    if (truncation.getRoundingmode())
+      return op->emitOpError("with a rounding mode is not supported");
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      if (failed(checkTypes(op, block.getArgumentTypes())))
+        return failure();
+  return checkTypes(op, op->getResultTypes());
+}
+
+LogicalResult smalti::checkLowerable(ModuleOp module) {
+  WalkResult walked = module->walk<WalkOrder::PreOrder>(
+      [](Operation *op) { return WalkResult(checkOp(op)); });
+  return failure(walked.wasInterrupted());
+}
+
+namespace {
+struct ConvertSimtToLLVM
+    : smalti::impl::ConvertSimtToLLVMBase<ConvertSimtToLLVM> {
+  void runOnOperation() override {
+    MLIRContext *context = &getContext();
+    LLVMTypeConverter converter(context);
+    RewritePatternSet patterns(context);
+    populateSCFToControlFlowConversionPatterns(patterns);
+    arith::populateCeilFloorDivExpandOpsPatterns(patterns);
+    arith::populateArithToLLVMConversionPatterns(converter, patterns);
+    cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
+    populateFuncToLLVMConversionPatterns(converter, patterns);
+    populateMathToLLVMConversionPatterns(converter, patterns);
+    populateVectorToLLVMConversionPatterns(converter, patterns);
+    ub::populateUBToLLVMConversionPatterns(converter, patterns);
+
+    ConversionTarget target(*context);
+    target.addLegalOp<ModuleOp>();
+    target.addLegalDialect("llvm", "nvvm");
+    // Folding and rollback would take most of the time, and LLVM folds anyway.
+    ConversionConfig config;
+    config.allowPatternRollback = false;
+    config.foldingMode = DialectConversionFoldingMode::Never;
+    if (failed(applyFullConversion(getOperation(), target, std::move(patterns),
+                                   config)))
+      signalPassFailure();
+  }
+};
+} // namespace
