@@ -7,6 +7,7 @@
 #include <bit>
 #include <cfenv>
 #include <cmath>
+#include <limits>
 
 using namespace smalti::emu;
 
@@ -78,13 +79,6 @@ static double computeWide(FloatKind kind, Rounding mode, double a, double b,
   return error == 0 ? value : std::nextafter(value, error * INFINITY);
 }
 
-/// Keeps only the sign of a number whose exponent is all zeros.
-static uint64_t flushed(Format type, uint64_t bits) {
-  uint64_t sign = uint64_t{1} << (8 * getBytes(type) - 1);
-  int fraction = type == Format::F32 ? 23 : type == Format::F16 ? 10 : 7;
-  return (bits & (sign - 1)) >> fraction ? bits : bits & sign;
-}
-
 uint64_t ops::floatOp(FloatKind kind, Format type, Rounding mode,
                       uint32_t flush, uint64_t a, uint64_t b, uint64_t c) {
   if (type == Format::F64)
@@ -92,17 +86,23 @@ uint64_t ops::floatOp(FloatKind kind, Format type, Rounding mode,
         computeRounded(kind, mode, std::bit_cast<double>(a),
                        std::bit_cast<double>(b), std::bit_cast<double>(c)));
 
-  auto get = [&](uint64_t bits) {
-    return decode(type, flush ? flushed(type, bits) : bits);
+  // Only what is subnormal as an f32 is flushed, whatever the type.
+  auto flushed = [&](auto value) {
+    bool tiny = std::abs(value) < std::numeric_limits<float>::min();
+    return flush && tiny ? value * 0 : value;
   };
-  float x = get(a), y = get(b), z = get(c);
+  float x = flushed(decode(type, a)), y = flushed(decode(type, b)),
+        z = flushed(decode(type, c));
   // div.approx multiplies by a reciprocal, which is zero for a huge divisor.
   if (kind == FloatKind::Div && mode == Rounding::Approx &&
       std::abs(y) > 0x1p126f)
     y *= INFINITY;
-  uint32_t result =
-      type == Format::F32
-          ? std::bit_cast<uint32_t>(computeRounded(kind, mode, x, y, z))
-          : encode(type, computeWide(kind, mode, x, y, z), mode);
-  return flush ? flushed(type, result) : result;
+  if (type == Format::F32)
+    return std::bit_cast<uint32_t>(
+        flushed(computeRounded(kind, mode, x, y, z)));
+  return encode(type, flushed(computeWide(kind, mode, x, y, z)), mode);
+}
+
+double ops::extremum(double a, double b, uint32_t greater, uint32_t keepNaN) {
+  return keepNaN && std::isunordered(a, b) ? NAN : pick(a, b, greater);
 }

@@ -82,6 +82,8 @@ uint32_t decodeFloat(Format type, uint32_t bits);
 float extend(Format type, uint32_t bits);
 uint32_t narrow(Format type, double value);
 uint32_t narrowInteger(Format type, uint64_t value, uint32_t isSigned);
+/// The greater or the lesser. A NaN loses, unless `keepNaN`.
+double extremum(double a, double b, uint32_t greater, uint32_t keepNaN);
 /// Saturates to an integer of `width` bits, as the GPU's conversions do.
 uint64_t toInteger(double value, uint32_t width, uint32_t isSigned);
 
