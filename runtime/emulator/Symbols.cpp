@@ -25,7 +25,7 @@ void *smalti::emu::findSymbol(const char *name) {
       OP(tmaCommit),       OP(tmaWait),       OP(copyAsync),
       OP(copyAsyncArrive), OP(floatOp),       OP(encodeFloat),
       OP(decodeFloat),     OP(extend),        OP(narrow),
-      OP(narrowInteger),   OP(extremum), OP(toInteger)};
+      OP(narrowInteger),   OP(extremum),      OP(toInteger)};
 #undef OP
   std::string_view wanted = name, prefix = functionPrefix;
   if (!wanted.starts_with(prefix))

@@ -59,7 +59,8 @@ static APFloat convert(APFloat value, const llvm::fltSemantics &to,
 static void expectRounded(const Narrow &type, double value) {
   for (auto [ours, theirs] : roundings) {
     APFloat expected = convert(APFloat(value), type.semantics, theirs);
-    if (getBytes(type.format) == 1 && !expected.isFinite() && !std::isnan(value))
+    if (getBytes(type.format) == 1 && !expected.isFinite() &&
+        !std::isnan(value))
       expected = APFloat::getLargest(type.semantics, value < 0);
     ASSERT_TRUE(type.matches(encode(type.format, value, ours), expected))
         << value << " to format " << int(type.format) << ", " << int(ours);
@@ -89,7 +90,9 @@ TEST(EmulatorFloats, RoundsArithmeticOnce) {
   for (const Narrow &type : {half, brain, single})
     for (auto [ours, theirs] : roundings)
       for (int i = 0; i < 5000; ++i) {
-        auto draw = [&] { return random() >> (64 - 8 * getBytes(type.format)); };
+        auto draw = [&] {
+          return random() >> (64 - 8 * getBytes(type.format));
+        };
         uint64_t a = draw(), b = draw(), c = draw();
         APFloat sum = type.make(a), quotient = sum, fused = sum;
         sum.add(type.make(b), theirs);

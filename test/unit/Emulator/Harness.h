@@ -54,7 +54,9 @@ inline void writeShared(uint32_t offset, uint32_t value, Site at = line1) {
   *static_cast<uint32_t *>(ops::storeShared(at, shared(offset), 4, 1)) = value;
 }
 
-inline uint32_t getRank() { return ops::specialRegister(Register::ClusterRank); }
+inline uint32_t getRank() {
+  return ops::specialRegister(Register::ClusterRank);
+}
 
 /// The first fault under any of a few seeds.
 inline std::string runSeeds(Launch config, std::function<void(uint32_t)> body) {

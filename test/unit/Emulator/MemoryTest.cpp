@@ -38,7 +38,8 @@ TEST(EmulatorMemory, ChecksGlobalAccesses) {
   EXPECT_EQ(write(32, 8), "");
   EXPECT_EQ(write(48, 8, false), "");
   EXPECT_THAT(write(24, 16), HasSubstr("not aligned to 16 bytes"));
-  EXPECT_THAT(write(32, 16), EndsWith("has 24 bytes, and this is at its byte 16"));
+  EXPECT_THAT(write(32, 16),
+              EndsWith("has 24 bytes, and this is at its byte 16"));
   EXPECT_THAT(write(12, 4), EndsWith("at its byte -4"));
 }
 
@@ -208,7 +209,8 @@ TEST_F(EmulatorWgmma, RetiresOnlyTheGroupsWaitedFor) {
               finish(second, 0);
             }),
             "");
-  EXPECT_THAT(runGroup([&] { finish(start(), 1); }), HasSubstr("is read while"));
+  EXPECT_THAT(runGroup([&] { finish(start(), 1); }),
+              HasSubstr("is read while"));
   EXPECT_THAT(runGroup([&] { start(); }), HasSubstr("exits while this wgmma"));
 }
 

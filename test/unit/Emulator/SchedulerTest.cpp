@@ -12,7 +12,8 @@ using testing::HasSubstr;
 
 static uint32_t update(AtomicKind kind, uint32_t &cell, uint32_t value,
                        uint32_t expected = 0) {
-  return ops::atomic(line1, kind, Format::Integer, 4, &cell, value, expected, 1);
+  return ops::atomic(line1, kind, Format::Integer, 4, &cell, value, expected,
+                     1);
 }
 
 TEST(EmulatorLaunch, RunsEveryThreadOnce) {

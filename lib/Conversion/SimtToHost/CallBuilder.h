@@ -1,0 +1,79 @@
+// Builds calls to the emulator and to libm, and declares what it calls.
+
+#ifndef SMALTI_LIB_CONVERSION_SIMTTOHOST_CALLBUILDER_H
+#define SMALTI_LIB_CONVERSION_SIMTTOHOST_CALLBUILDER_H
+
+#include "emulator/Abi.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace smalti::host {
+
+/// The values that replace an op's results.
+using Results = llvm::SmallVector<mlir::Value, 4>;
+
+/// A value, or a number or enumerator that is passed as an i32.
+struct Argument {
+  Argument(mlir::Value value) : value(value) {}
+  template <typename T> Argument(mlir::TypedValue<T> value) : value(value) {}
+  template <typename T>
+    requires std::is_integral_v<T> || std::is_enum_v<T>
+  Argument(T number) : number(static_cast<uint32_t>(number)) {}
+
+  mlir::Value value;
+  uint32_t number = 0;
+};
+
+class CallBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  explicit CallBuilder(mlir::ModuleOp module);
+
+  /// Starts on the function whose first block is `block`.
+  void enterFunction(mlir::Block &block);
+
+  /// Calls a function of emulator/Ops.h; `result` is null if it has none.
+  /// Integers narrower than 32 bits are zero-extended.
+  mlir::Value callEmulator(llvm::StringRef name, mlir::Type result,
+                           llvm::ArrayRef<Argument> arguments);
+  mlir::Value call(llvm::StringRef symbol, mlir::Type result,
+                   mlir::ValueRange arguments);
+
+  /// The current location, as an offset into `getSites`.
+  emu::Site getSite();
+  llvm::StringRef getSites() const { return sites; }
+
+  mlir::Value getConstant(uint32_t number);
+  mlir::Type getPointerType();
+
+  /// Lays `values` out in the function's scratch buffer, and returns that.
+  mlir::Value spill(mlir::ValueRange values);
+  /// Reads what a call has left in the scratch buffer.
+  Results reload(mlir::TypeRange types);
+
+  /// The bits of a scalar as an i64, and back.
+  mlir::Value toBits(mlir::Value value);
+  mlir::Value fromBits(mlir::Value bits, mlir::Type type);
+
+private:
+  mlir::Value getScratch(mlir::Type element, int32_t index);
+
+  mlir::ModuleOp module;
+  llvm::StringMap<mlir::LLVM::LLVMFuncOp> declarations;
+  std::string sites;
+  llvm::DenseMap<std::pair<mlir::StringAttr, unsigned>, emu::Site> siteOffsets;
+
+  mlir::Block *entry = nullptr;
+  llvm::DenseMap<uint64_t, mlir::Value> constants;
+  mlir::Value scratch;
+};
+
+emu::Format getFormat(mlir::Type scalar);
+
+/// Each builds the replacement of `op`, or gives nothing if it is not its kind.
+std::optional<Results> lowerHardwareOp(CallBuilder &b, mlir::Operation *op);
+std::optional<Results> lowerMathOp(CallBuilder &b, mlir::Operation *op);
+
+} // namespace smalti::host
+
+#endif // SMALTI_LIB_CONVERSION_SIMTTOHOST_CALLBUILDER_H

@@ -1,0 +1,114 @@
+// The pass that turns simt kernels into host functions that call the emulator.
+//
+// It is one walk, without the conversion framework: kernels are long, and every
+// test compiles some.
+
+#include "CallBuilder.h"
+
+#include "smalti/Conversion/SimtToHost/Passes.h"
+#include "smalti/Conversion/SimtToLLVM/Passes.h"
+#include "smalti/Dialect/Simt/SimtDialect.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace smalti {
+#define GEN_PASS_DEF_CONVERTSIMTTOHOST
+#include "smalti/Conversion/SimtToHost/Passes.h.inc"
+} // namespace smalti
+
+using namespace mlir;
+using namespace smalti;
+using namespace smalti::host;
+
+static Type convertType(CallBuilder &b, Type type) {
+  if (isa<simt::AccumulatorType>(type))
+    return b.getI32Type();
+  return isa<simt::TensorMapType>(type) ? b.getPointerType() : type;
+}
+
+static void convertTypes(CallBuilder &b, ValueRange values) {
+  for (Value value : values)
+    value.setType(convertType(b, value.getType()));
+}
+
+/// Makes the kernel load its parameters through an array of pointers to them.
+static void unpackParameters(CallBuilder &b, func::FuncOp kernel) {
+  Block &entry = kernel.front();
+  Type pointer = b.getPointerType();
+  unsigned count = entry.getNumArguments();
+  Value array = entry.addArgument(pointer, kernel.getLoc());
+  b.setLoc(kernel.getLoc());
+  b.setInsertionPointToStart(&entry);
+  for (BlockArgument parameter : entry.getArguments().take_front(count)) {
+    if (parameter.use_empty())
+      continue;
+    auto index = static_cast<int32_t>(parameter.getArgNumber());
+    Value slot = LLVM::GEPOp::create(b, pointer, pointer, array,
+                                     ArrayRef<LLVM::GEPArg>{index});
+    Value value = LLVM::LoadOp::create(b, pointer, slot);
+    if (!isa<simt::TensorMapType>(parameter.getType()))
+      value = LLVM::LoadOp::create(b, parameter.getType(), value);
+    parameter.replaceAllUsesWith(value);
+  }
+  entry.eraseArguments(0, count);
+  kernel.removeArgAttrsAttr();
+  kernel.setType(b.getFunctionType(pointer, {}));
+  kernel.setName((hostKernelPrefix + kernel.getName()).str());
+}
+
+static WalkResult lowerOp(CallBuilder &b, Operation *op) {
+  b.setLoc(op->getLoc());
+  b.setInsertionPoint(op);
+  std::optional<Results> results = lowerMathOp(b, op);
+  if (!results)
+    results = lowerHardwareOp(b, op);
+  if (results) {
+    op->replaceAllUsesWith(*results);
+    op->erase();
+    return WalkResult::skip();
+  }
+  if (isa<simt::SimtDialect>(op->getDialect()))
+    return op->emitOpError("cannot be lowered for the emulator");
+  convertTypes(b, op->getResults());
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      convertTypes(b, block.getArguments());
+  return WalkResult::advance();
+}
+
+static LogicalResult lowerFunction(CallBuilder &b, func::FuncOp function) {
+  if (simt::getLaunch(function))
+    unpackParameters(b, function);
+  auto convertAll = [&](TypeRange types) {
+    return llvm::map_to_vector(types,
+                               [&](Type type) { return convertType(b, type); });
+  };
+  function.setType(b.getFunctionType(convertAll(function.getArgumentTypes()),
+                                     convertAll(function.getResultTypes())));
+  b.enterFunction(function.front());
+  WalkResult walked = function->walk<WalkOrder::PreOrder>(
+      [&](Operation *op) { return lowerOp(b, op); });
+  function->removeAttr(simt::kernelAttrName);
+  return failure(walked.wasInterrupted());
+}
+
+namespace {
+struct ConvertSimtToHost
+    : smalti::impl::ConvertSimtToHostBase<ConvertSimtToHost> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    if (failed(checkLowerable(module)))
+      return signalPassFailure();
+    CallBuilder b(module);
+    for (func::FuncOp function : module.getOps<func::FuncOp>())
+      if (!function.isExternal() && failed(lowerFunction(b, function)))
+        return signalPassFailure();
+
+    b.setLoc(module.getLoc());
+    b.setInsertionPointToEnd(module.getBody());
+    auto type = LLVM::LLVMArrayType::get(b.getI8Type(), b.getSites().size());
+    LLVM::GlobalOp::create(b, type, /*isConstant=*/true, LLVM::Linkage::Private,
+                           hostSitesName, b.getStringAttr(b.getSites()));
+  }
+};
+} // namespace
