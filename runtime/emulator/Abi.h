@@ -103,7 +103,7 @@ enum WgmmaFlags : uint32_t {
   Accumulate = 8
 };
 
-/// Stands for an absent count, rank or mask.
+/// Stands for an absent rank or mask.
 inline constexpr uint32_t absent = ~0u;
 
 } // namespace smalti::emu

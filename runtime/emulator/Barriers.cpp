@@ -10,22 +10,14 @@ using namespace smalti::emu;
 
 namespace {
 struct Arrival {
-  uint32_t id;
-  /// `absent` stands for every warp that has not exited.
-  uint32_t threads;
+  uint32_t id, threads;
   bool waits;
 
   bool operator==(const Arrival &) const = default;
 };
 } // namespace
 
-static void releaseIfFull(Block &block, NamedBarrier &barrier) {
-  uint32_t needed = barrier.expected;
-  if (needed == absent)
-    needed = warpSize * std::ranges::count_if(
-                            block.warps, [](Warp &warp) { return warp.live; });
-  if (barrier.arrived < needed)
-    return;
+static void release(NamedBarrier &barrier) {
   // As yielded lanes, so that priority picks who goes on, not order of arrival.
   for (Warp *warp : barrier.waiters)
     warp->yielded = warp->live;
@@ -55,7 +47,8 @@ static bool arriveAsWarp(Warp &warp) {
   barrier.arrived += warpSize;
   if (op.waits)
     barrier.waiters.push_back(&warp);
-  releaseIfFull(*first.inBlock, barrier);
+  if (barrier.arrived >= barrier.expected)
+    release(barrier);
   return !op.waits;
 }
 
@@ -64,9 +57,6 @@ static void arrive(Thread &thread, Arrival op) {
   if (op.id >= namedBarrierCount)
     fault(thread, "there is no barrier %d: a block has 16",
           static_cast<int32_t>(op.id));
-  if (op.threads != absent && (!op.threads || op.threads % warpSize))
-    fault(thread, "a barrier of %u threads is not one of whole warps",
-          op.threads);
   thread.inBlock->inCluster.join(barrier, &op);
 }
 
@@ -91,16 +81,6 @@ void ops::clusterBarrier(Site at) {
   }
   owner.barrierWaiters.push_back(&thread);
   owner.wait(WaitKind::ClusterBarrier);
-}
-
-void smalti::emu::leaveBarriers(Thread &thread) {
-  Block &block = *thread.inBlock;
-  if (!thread.inWarp->live)
-    for (NamedBarrier &barrier : block.barriers)
-      if (barrier.arrived)
-        releaseIfFull(block, barrier);
-  if (block.inCluster.barrierWaiters.size() == block.inCluster.liveThreads)
-    wakeAll(block.inCluster.barrierWaiters);
 }
 
 void ops::setRegisters(Site at, uint32_t count, uint32_t increase,

@@ -72,7 +72,7 @@ static uint32_t encodeIn(const Layout &shape, double value, Rounding mode) {
   if (value == 0)
     return sign;
 
-  // The value is Significand * 2^(Exponent - 52). Below the least exponent of
+  // The value is significand * 2^(exponent - 52). Below the least exponent of
   // the format, fewer bits are kept. That a subnormal double is given a leading
   // one does not matter, so far below.
   auto bits = std::bit_cast<uint64_t>(value);

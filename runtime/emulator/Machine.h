@@ -181,6 +181,7 @@ public:
   Grid &inGrid;
   std::deque<Block> blocks;
   uint32_t liveThreads = 0;
+  /// At the cluster barrier, which threads that have exited do not hold up.
   std::vector<Thread *> barrierWaiters;
   /// Set when global memory is used for more than polling, or a thread exits.
   bool progressed = false;
@@ -253,11 +254,6 @@ void reportDeadlock(const Cluster &stuck);
 /// Faults unless the bytes lie in one of the launch's arrays.
 void checkGlobal(const Thread &thread, const char *what, const void *address,
                  size_t bytes, size_t alignment);
-
-// Barriers.cpp
-
-/// Releases the barriers that waited only for `thr`, which has exited.
-void leaveBarriers(Thread &thread);
 
 // MBarrier.cpp
 

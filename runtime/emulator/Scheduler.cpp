@@ -218,7 +218,8 @@ void Cluster::exitThread(Thread &thread) {
   leaveTransfers(thread);
   if (warp.pending && warp.arrived == warp.live)
     complete(warp);
-  leaveBarriers(thread);
+  if (barrierWaiters.size() == liveThreads)
+    wakeAll(barrierWaiters);
 }
 
 /// Completes the copies that threads wait for. Returns whether there were any.
