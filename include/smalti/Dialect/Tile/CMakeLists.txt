@@ -1,0 +1,8 @@
+smalti_tablegen(TileOps.td TileDialect.h.inc -gen-dialect-decls -dialect=tile)
+smalti_tablegen(TileOps.td TileDialect.cpp.inc -gen-dialect-defs -dialect=tile)
+smalti_tablegen(TileOps.td TileTypes.h.inc -gen-typedef-decls -typedefs-dialect=tile)
+smalti_tablegen(TileOps.td TileTypes.cpp.inc -gen-typedef-defs -typedefs-dialect=tile)
+smalti_tablegen(TileBase.td TileInterfaces.h.inc -gen-op-interface-decls)
+smalti_tablegen(TileBase.td TileInterfaces.cpp.inc -gen-op-interface-defs)
+smalti_tablegen(TileOps.td TileOps.h.inc -gen-op-decls)
+smalti_tablegen(TileOps.td TileOps.cpp.inc -gen-op-defs)

@@ -1,0 +1,1 @@
+smalti_library(SmaltiTile TileDialect.cpp TileFolds.cpp TileOps.cpp)
