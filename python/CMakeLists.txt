@@ -18,6 +18,6 @@ file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} ${package}/bin SYMBOLIC)
 file(GLOB sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_native NB_STATIC NB_DOMAIN smalti NB_SUPPRESS_WARNINGS
   NOMINSIZE NOSTRIP ${sources})
-target_link_libraries(_native PRIVATE smalti-compiler)
+target_link_libraries(_native PRIVATE smalti-compiler smalti-runtime)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 install(TARGETS _native DESTINATION smalti)

@@ -1,14 +1,15 @@
 // The entry point of smalti._native.
 
-#include <nanobind/nanobind.h>
+#include "bindings.h"
 
-namespace nb = nanobind;
-
-namespace smalti::python {
-[[gnu::weak]] void bindBuilder(nb::module_ &module);
-} // namespace smalti::python
+using namespace smalti::python;
 
 NB_MODULE(_native, module) {
-  if (smalti::python::bindBuilder)
-    smalti::python::bindBuilder(module);
+  // Loaded kernels and cached types are meant to outlive the interpreter.
+  nb::set_leak_warnings(false);
+  if (bindBuilder)
+    bindBuilder(module);
+  bindCompiler(module);
+  bindDevices(module);
+  bindDispatcher(module);
 }

@@ -9,11 +9,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
-from smalti import _native
+from smalti import _native, _target
+from smalti._compiler import Job, Location
 from smalti._facts import Facts
 
-# A file, a line and a column.
-Location = tuple[str, int, int]
+__all__ = ["Dispatcher", "Location", "Parameter", "Traced"]
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Traced(Protocol):
     """What a front end makes of a kernel."""
 
     @property
-    def module(self) -> "_native.Module | str":
+    def module(self) -> _native.Module | str:
         """A module that holds the one kernel, or its text."""
 
     @property
@@ -47,7 +47,8 @@ class Dispatcher(_native.Dispatcher):
     _constant_types: ClassVar[tuple[type, ...]] = (enum.Enum,)
 
     def __init__(self, name: str, parameters: Sequence[Parameter]) -> None:
-        super().__init__(name, [(p.name, p.constant, p.wide) for p in parameters])
+        rows = [(each.name, each.constant, each.wide) for each in parameters]
+        super().__init__(name, rows, self._constant_types)
 
     def _trace(self, arguments: tuple[Facts, ...], overlap: bool, arch: str) -> Traced:
         """Emits the kernel's IR for arguments with these facts."""
@@ -56,3 +57,21 @@ class Dispatcher(_native.Dispatcher):
     def _make_error(self, text: str, call_chain: Sequence[Location]) -> Exception:
         """Words a compiler error. The chain is its place, then that place's callers."""
         raise NotImplementedError
+
+    def _prepare(
+        self, args: Sequence[object], target: _target.Target
+    ) -> tuple[Job, list[int]]:
+        """Traces the variant for these arguments, and says which it writes."""
+        facts, overlapping = self._describe(args)
+        # Overlap matters only to a written array, and tracing tells which those are.
+        traced = self._trace(facts, False, target.arch)
+        if any(position in traced.written for position in overlapping):
+            traced = self._trace(facts, True, target.arch)
+        return Job(traced.module, facts, target, self._make_error), [*traced.written]
+
+    def _load(
+        self, args: Sequence[object], device: int | None
+    ) -> tuple[_native.LoadedKernel, list[int]]:
+        """Gives the launcher a variant for a GPU or, for None, for the emulator."""
+        job, written = self._prepare(args, _target.for_launch(device))
+        return job.load(device), written

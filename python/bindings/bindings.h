@@ -1,0 +1,24 @@
+// The parts of smalti._native, each of which adds its names to the module.
+
+#ifndef SMALTI_PYTHON_BINDINGS_H
+#define SMALTI_PYTHON_BINDINGS_H
+
+#include <nanobind/nanobind.h>
+
+namespace nb = nanobind;
+
+namespace smalti::python {
+
+[[gnu::weak]] void bindBuilder(nb::module_ &module);
+void bindCompiler(nb::module_ &module);
+void bindDevices(nb::module_ &module);
+void bindDispatcher(nb::module_ &module);
+
+/// Returns a string that lives for ever, for quick lookups of an attribute.
+inline nb::handle intern(const char *name) {
+  return PyUnicode_InternFromString(name);
+}
+
+} // namespace smalti::python
+
+#endif // SMALTI_PYTHON_BINDINGS_H

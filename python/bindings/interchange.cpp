@@ -1,0 +1,292 @@
+// Speaks DLPack, its C exchange API, the host and CUDA array interfaces, and
+// the ways that libraries name a stream.
+
+#include "interchange.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+
+using namespace smalti;
+using namespace smalti::python;
+using Code = nb::dlpack::dtype_code;
+using nb::dlpack::dltensor;
+
+static constexpr DType DTypes[] = {
+    {"float32", 'f', Code::Float, 4},
+    {"bfloat16", 0, Code::Bfloat, 2},
+    {"float16", 'f', Code::Float, 2},
+    {"float64", 'f', Code::Float, 8},
+    {"float8_e4m3fn", 0, Code::Float8_E4M3FN, 1},
+    {"float8_e5m2", 0, Code::Float8_E5M2, 1},
+    {"int8", 'i', Code::Int, 1},
+    {"int16", 'i', Code::Int, 2},
+    {"int32", 'i', Code::Int, 4},
+    {"int64", 'i', Code::Int, 8},
+    {"uint8", 'u', Code::UInt, 1},
+    {"uint16", 'u', Code::UInt, 2},
+    {"uint32", 'u', Code::UInt, 4},
+    {"uint64", 'u', Code::UInt, 8},
+    {"bool", 'b', Code::Bool, 1},
+};
+
+uint8_t DType::getIndex() const { return this - DTypes; }
+
+static const DType *findDType(const auto &matches) {
+  const DType *found = std::ranges::find_if(DTypes, matches);
+  return found == std::end(DTypes) ? nullptr : found;
+}
+
+/// Names an array's element type as its library does.
+static std::string getDTypeName(nb::handle object) {
+  return nb::str(nb::getattr(object, "dtype", nb::str("unknown"))).c_str();
+}
+
+[[noreturn]] static void refuseDType(nb::handle object) {
+  std::string message =
+      "kernels cannot take arrays of " + getDTypeName(object) + "; they take";
+  for (const DType &dtype : DTypes)
+    message.append(&dtype == DTypes ? " " : ", ").append(dtype.name);
+  throw nb::type_error(message.c_str());
+}
+
+/// Sets the rank and extents, with the strides of a compact array.
+static void setShape(ForeignArray &array, const int64_t *extents, size_t rank) {
+  if (rank > ForeignArray::MaxRank)
+    throw nb::value_error("an array can have at most 64 dimensions");
+  array.rank = rank;
+  uint64_t stride = 1;
+  for (size_t dim = rank; dim-- > 0; stride *= extents[dim]) {
+    array.extents[dim] = extents[dim];
+    array.strides[dim] = int64_t(stride);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// DLPack
+//===----------------------------------------------------------------------===//
+
+enum DeviceType : int32_t { Cpu = 1, Cuda = 2, Pinned = 3, Managed = 13 };
+
+/// DLPackExchangeAPI.
+struct smalti::python::ExchangeApi {
+  uint32_t major, minor;
+  const ExchangeApi *older;
+  void *owningConversions[3];
+  int (*borrowTensor)(void *object, dltensor *tensor);
+  int (*getCurrentStream)(DeviceType type, int32_t device, void **stream);
+};
+
+namespace {
+/// DLManagedTensorVersioned.
+struct VersionedTensor {
+  uint32_t major, minor;
+  void *context, *deleter;
+  uint64_t flags;
+  dltensor tensor;
+};
+} // namespace
+
+static constexpr uint64_t ReadOnlyFlag = 1;
+
+/// The types that have the exchange API. They are kept alive.
+static std::vector<std::pair<PyTypeObject *, const ExchangeApi *>> knownTypes;
+
+static bool isOnGpu(int32_t type) { return type == Cuda || type == Managed; }
+
+static void readTensor(nb::handle object, const dltensor &tensor,
+                       ForeignArray &array) {
+  int32_t type = tensor.device.device_type;
+  if (!isOnGpu(type) && type != Cpu && type != Pinned)
+    throw nb::value_error("the array is on neither the host nor a CUDA device");
+  array.device = isOnGpu(type) ? tensor.device.device_id : rt::ArrayView::Host;
+  array.data = reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset;
+  array.dtype = findDType([&](const DType &row) {
+    return tensor.dtype ==
+           nb::dlpack::dtype{uint8_t(row.code), uint8_t(row.bytes * 8), 1};
+  });
+  if (!array.dtype)
+    refuseDType(object);
+  setShape(array, tensor.shape, tensor.ndim);
+  if (tensor.strides)
+    std::copy_n(tensor.strides, array.rank, array.strides);
+}
+
+bool smalti::python::readKnownArray(nb::handle object, ForeignArray &array) {
+  for (auto [type, api] : knownTypes) {
+    if (type != Py_TYPE(object.ptr()))
+      continue;
+    dltensor tensor;
+    if (api->borrowTensor(object.ptr(), &tensor) != 0)
+      throw nb::python_error();
+    readTensor(object, tensor, array);
+    array.api = api;
+    return true;
+  }
+  return false;
+}
+
+static bool learnType(nb::handle type) {
+  static constexpr char CapsuleName[] = "dlpack_exchange_api";
+  static const nb::handle attribute = intern("__dlpack_c_exchange_api__");
+  nb::object capsule = nb::getattr(type, attribute, nb::none());
+  if (!PyCapsule_IsValid(capsule.ptr(), CapsuleName))
+    return false;
+  const auto *api = static_cast<const ExchangeApi *>(
+      PyCapsule_GetPointer(capsule.ptr(), CapsuleName));
+  while (api && api->major != 1)
+    api = api->older;
+  if (!api || !api->borrowTensor)
+    return false;
+  knownTypes.emplace_back(
+      reinterpret_cast<PyTypeObject *>(type.inc_ref().ptr()), api);
+  return true;
+}
+
+void *ForeignArray::getCurrentStream() const {
+  void *current = stream;
+  if (api && api->getCurrentStream(Cuda, device, &current) != 0)
+    throw nb::python_error();
+  return current;
+}
+
+/// The capsule is left unconsumed, so dropping it releases the tensor.
+static void readCapsule(nb::handle object, void *stream, ForeignArray &array) {
+  nb::dict options;
+  // DLPack's number for the default stream is 1.
+  if (isOnGpu(nb::cast<int32_t>(object.attr("__dlpack_device__")()[0])))
+    options["stream"] = stream ? reinterpret_cast<uintptr_t>(stream) : 1;
+  nb::object exportTensor = object.attr("__dlpack__");
+  try {
+    array.owner =
+        exportTensor(nb::arg("max_version") = nb::make_tuple(1, 1), **options);
+  } catch (const nb::python_error &error) {
+    if (!error.matches(PyExc_TypeError))
+      throw;
+    array.owner = exportTensor(**options);
+  }
+
+  PyObject *capsule = array.owner.ptr();
+  if (PyCapsule_IsValid(capsule, "dltensor_versioned")) {
+    const auto *versioned = static_cast<const VersionedTensor *>(
+        PyCapsule_GetPointer(capsule, "dltensor_versioned"));
+    if (versioned->major != 1)
+      throw nb::type_error("the array uses a DLPack newer than version 1");
+    readTensor(object, versioned->tensor, array);
+    array.readOnly = (versioned->flags & ReadOnlyFlag) != 0;
+  } else if (void *tensor = PyCapsule_GetPointer(capsule, "dltensor")) {
+    readTensor(object, *static_cast<const dltensor *>(tensor), array);
+  } else {
+    throw nb::python_error();
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// The array interfaces
+//===----------------------------------------------------------------------===//
+
+static const DType *readTypeString(nb::handle object, const std::string &text) {
+  const DType *dtype = findDType([&](const DType &row) {
+    return text.size() == 3 && text[0] != '>' && text[1] == row.kind &&
+           text[2] == '0' + row.bytes;
+  });
+  if (dtype)
+    return dtype;
+  // The interface has no letters for the types of ml_dtypes.
+  std::string name = getDTypeName(object);
+  dtype = findDType([&](const DType &row) { return name == row.name; });
+  if (!dtype || text.starts_with('>'))
+    refuseDType(object);
+  return dtype;
+}
+
+static void readInterface(nb::handle object, const nb::dict &interface,
+                          ForeignArray &array) {
+  auto get = [&](const char *key) { return interface.get(key, nb::none()); };
+  if (!get("mask").is_none())
+    throw nb::type_error("kernels cannot take masked arrays");
+  auto data = nb::cast<nb::tuple>(get("data"));
+  array.data = nb::cast<uintptr_t>(data[0]);
+  array.readOnly = bool(nb::bool_(data[1]));
+  array.dtype = readTypeString(object, nb::cast<std::string>(get("typestr")));
+  auto extents = nb::cast<std::vector<int64_t>>(get("shape"));
+  setShape(array, extents.data(), extents.size());
+  if (nb::object stream = get("stream"); !stream.is_none())
+    array.stream = reinterpret_cast<void *>(nb::cast<uintptr_t>(stream));
+  // Some objects, such as images, make new memory for each description.
+  array.owner = interface;
+
+  if (get("strides").is_none())
+    return;
+  auto strides = nb::cast<std::vector<int64_t>>(get("strides"));
+  if (strides.size() != extents.size())
+    throw nb::value_error("the array's shape and strides differ in length");
+  for (size_t dim = 0; dim < strides.size(); ++dim) {
+    if (extents[dim] > 1 && strides[dim] % array.dtype->bytes != 0)
+      throw nb::value_error("the array's strides are not whole elements; pass "
+                            "a copy of it");
+    array.strides[dim] = strides[dim] / array.dtype->bytes;
+  }
+}
+
+bool smalti::python::readArray(nb::handle object, void *stream,
+                               ForeignArray &array) {
+  static const std::pair<nb::handle, int> Interfaces[] = {
+      {intern("__cuda_array_interface__"), rt::ArrayView::UnknownGpu},
+      {intern("__array_interface__"), rt::ArrayView::Host}};
+
+  if (readKnownArray(object, array))
+    return true;
+  if (object.is_type())
+    return false;
+  if (learnType(object.type()))
+    return readKnownArray(object, array);
+  try {
+    for (auto [attribute, device] : Interfaces) {
+      if (nb::object found = nb::getattr(object, attribute, nb::handle())) {
+        readInterface(object, nb::cast<nb::dict>(found), array);
+        array.device = device;
+        return true;
+      }
+    }
+    if (!nb::hasattr(object, "__dlpack__"))
+      return false;
+    readCapsule(object, stream, array);
+    return true;
+  } catch (const nb::cast_error &) {
+    throw nb::type_error("the array's description of itself is malformed");
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// Streams
+//===----------------------------------------------------------------------===//
+
+static nb::object getStreamHandle(nb::handle object) {
+  static const nb::handle torchName = intern("cuda_stream");
+  static const nb::handle protocolName = intern("__cuda_stream__");
+  static const nb::handle cupyName = intern("ptr");
+
+  if (PyLong_Check(object.ptr()))
+    return nb::borrow(object);
+  // PyTorch has the protocol too, but this attribute is quicker.
+  if (nb::object handle = nb::getattr(object, torchName, nb::handle()))
+    return handle;
+  if (nb::object method = nb::getattr(object, protocolName, nb::handle()))
+    return (PyCallable_Check(method.ptr()) ? method() : method)[1];
+  return nb::getattr(object, cupyName, nb::none());
+}
+
+std::optional<void *> smalti::python::readStream(nb::handle object) {
+  if (object.is_none())
+    return std::nullopt;
+  uintptr_t handle = 0;
+  if (nb::try_cast(getStreamHandle(object), handle))
+    return reinterpret_cast<void *>(handle);
+  throw nb::type_error(
+      nb::str("a stream is None, a handle, or an object with __cuda_stream__, "
+              "cuda_stream or ptr; got {!r}")
+          .format(object)
+          .c_str());
+}

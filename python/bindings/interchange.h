@@ -1,0 +1,63 @@
+// Reads other libraries' arrays and streams through the protocols they offer.
+
+#ifndef SMALTI_PYTHON_INTERCHANGE_H
+#define SMALTI_PYTHON_INTERCHANGE_H
+
+#include "bindings.h"
+#include "memory/ArrayView.h"
+
+#include <nanobind/ndarray.h>
+
+#include <optional>
+
+namespace smalti::python {
+
+struct DType {
+  const char *name;
+  /// Its letter in the array interface, or 0 if it has none of its own.
+  char kind;
+  nb::dlpack::dtype_code code;
+  uint8_t bytes;
+  /// Its row in the table of all.
+  uint8_t getIndex() const;
+};
+
+struct ExchangeApi;
+
+/// An array as its library describes it.
+struct ForeignArray {
+  static constexpr uint32_t MaxRank = 64;
+
+  ForeignArray() {} // Leaves the extents and strides unset.
+
+  /// The stream that its library is working on, if that can be told.
+  void *getCurrentStream() const;
+
+  uintptr_t data = 0;
+  const DType *dtype = nullptr;
+  int device = rt::ArrayView::Host;
+  bool readOnly = false;
+  uint32_t rank = 0;
+  int64_t extents[MaxRank];
+  /// In elements.
+  int64_t strides[MaxRank];
+  /// Keeps the memory alive, where the array object alone does not.
+  nb::object owner;
+
+  const ExchangeApi *api = nullptr;
+  void *stream = nullptr;
+};
+
+/// Reads an array whose type is known to have DLPack's C exchange API, as
+/// PyTorch's tensors do. Returns false at once for anything else.
+bool readKnownArray(nb::handle object, ForeignArray &array);
+
+/// Reads any array, for use on `stream`. Returns false if it is not one.
+bool readArray(nb::handle object, void *stream, ForeignArray &array);
+
+/// Returns the CUstream, or nothing for None.
+std::optional<void *> readStream(nb::handle object);
+
+} // namespace smalti::python
+
+#endif // SMALTI_PYTHON_INTERCHANGE_H

@@ -1,0 +1,140 @@
+"""Compiles a traced kernel and loads it, through the disk and memory caches."""
+
+import functools
+import json
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from smalti import _cache, _native, _target, _toolkit
+from smalti._facts import ConstantFacts, Facts
+from smalti._target import Target
+
+# A file, a line and a column, both of which count from one.
+Location = tuple[str, int, int]
+# A severity, a text, and a place followed by its callers.
+Message = tuple[str, str, Sequence[Location]]
+
+
+class Artifact(NamedTuple):
+    """All that compiling a kernel gives."""
+
+    # The kernel's entry in the compiler's metadata.
+    launch: dict[str, Any]
+    messages: Sequence[Message]
+    ptx: str
+    assembler_log: str
+    resources: dict[str, int]
+    # The cubin, or the emulator's object file.
+    binary: bytes
+
+    def to_bytes(self) -> bytes:
+        return json.dumps(self[:-1]).encode() + b"\n" + self.binary
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> "Artifact":
+        fields, _, binary = content.partition(b"\n")
+        return cls._make([*json.loads(fields), binary])
+
+
+# Kernels by key and device. None is ever unloaded, since a stream or a graph may
+# still hold a launch of it.
+_loaded: dict[tuple[str, int | None], _native.LoadedKernel] = {}
+
+
+class Job:
+    """One kernel's IR, and what to compile it for."""
+
+    def __init__(
+        self,
+        module: _native.Module | str,
+        facts: Sequence[Facts],
+        target: Target,
+        make_error: Callable[[str, Sequence[Location]], Exception],
+    ) -> None:
+        self.target = target
+        self._module = module
+        self._make_error = make_error
+        text = module if isinstance(module, str) else _native.print_module(module)
+        # A constant matters only through the IR that it led to.
+        passed = [each for each in facts if not isinstance(each, ConstantFacts)]
+        context = (passed, target, _describe_tools(target.card is not None))
+        self._key = _cache.digest(f"{context!r}\n{text}".encode())
+
+    def load(self, device: int | None) -> _native.LoadedKernel:
+        """Puts the kernel on a GPU or, for None, on the emulator."""
+        if (self._key, device) not in _loaded:
+            artifact = self.build()
+            if device is None:
+                kernel = _native.load_on_emulator(artifact.launch, artifact.binary)
+            else:
+                _toolkit.check_driver()
+                kernel = _native.load_on_gpu(artifact.launch, artifact.binary, device)
+            _loaded.setdefault((self._key, device), kernel)
+        return _loaded[self._key, device]
+
+    def build(self) -> Artifact:
+        if content := _cache.read(self._key):
+            artifact = Artifact.from_bytes(content)
+        else:
+            result = self._compile(self._options())
+            [launch] = json.loads(result.metadata)["kernels"]
+            artifact = Artifact(
+                launch,
+                result.messages,
+                result.ptx,
+                result.assembler_log,
+                result.resources,
+                result.binary,
+            )
+            _cache.write(self._key, artifact.to_bytes())
+        for severity, text, chain in artifact.messages:
+            if severity == "warning":
+                file, line, _ = chain[0] if chain else (artifact.launch["name"], 0, 0)
+                warnings.warn_explicit(text, RuntimeWarning, file, line)
+        return artifact
+
+    def ir(self, stage: str) -> str:
+        options = self._options()
+        options.stop_after(stage)
+        return self._compile(options).ir
+
+    def _options(self) -> _native.CompileOptions:
+        options = _native.CompileOptions()
+        options.arch = self.target.arch
+        options.debug_waits = self.target.debug_waits
+        options.verify_each_pass = _target.flag("SMALTI_VERIFY")
+        if self.target.card is None:
+            options.target_host()
+            return options
+        options.libdevice = _toolkit.libdevice()
+        options.assembler = _toolkit.assembler()[0]
+        if self.target.card != self.target.arch:
+            options.assemble_for = self.target.card
+        return options
+
+    def _compile(self, options: _native.CompileOptions) -> _native.CompileResult:
+        result = _native.compile(self._module, options)
+        if result.succeeded:
+            return result
+        messages = iter(result.messages)
+        _, text, chain = next(each for each in messages if each[0] == "error")
+        for severity, note, _ in messages:
+            if severity != "note":
+                break
+            text += f"\nnote: {note}"
+        raise self._make_error(text, chain)
+
+
+@functools.cache
+def _describe_tools(for_gpu: bool) -> tuple[object, ...]:
+    """Tells apart any two sets of tools that could give different code."""
+    compiler = _native.compiler_build_id()
+    if not for_gpu:
+        return (compiler,)
+    with open(_toolkit.libdevice(), "rb") as file:
+        libdevice = _cache.digest(file.read())
+    # The version leaves out the patch level, for which the size stands in.
+    path, version = _toolkit.assembler()
+    return compiler, libdevice, version, os.path.getsize(path)

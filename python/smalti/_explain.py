@@ -1,0 +1,73 @@
+"""Lays out the compiler's remarks and the assembler's figures as a report."""
+
+import linecache
+import os
+from collections.abc import Iterator
+
+from smalti._compiler import Artifact
+from smalti._target import ARCHITECTURES
+
+
+def explain(artifact: Artifact, arch: str) -> str:
+    heading = f"{artifact.launch['name']} for {arch}"
+    sections = [[heading], [*_remarks(artifact)], [*_figures(artifact, arch)]]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _remarks(artifact: Artifact) -> Iterator[str]:
+    # Inlining and unrolling repeat remarks, so each line keeps an ordered set.
+    by_line: dict[tuple[str, int], dict[str, None]] = {}
+    for _, text, chain in artifact.messages:
+        file, line, _ = chain[0] if chain else ("", 0, 0)
+        by_line.setdefault((file, line), {})[text] = None
+    for (file, line), texts in sorted(by_line.items()):
+        if file:
+            source = linecache.getline(file, line).strip()
+            yield f"{os.path.basename(file)}:{line}: {source}".rstrip()
+        yield from (f"    {text}" for text in texts)
+
+
+def _figures(artifact: Artifact, arch: str) -> Iterator[str]:
+    launch, used = artifact.launch, artifact.resources
+    block = f"{launch['threads']} per block"
+    if launch["cluster"] > 1:
+        block += f", in clusters of {launch['cluster']} blocks"
+    if launch["persistent"]:
+        block += ", persistent"
+    stored, loaded = used["spill_store_bytes"], used["spill_load_bytes"]
+    spills = f"{stored} bytes stored, {loaded} loaded" if stored or loaded else "none"
+    limits = _block_limits(
+        arch, launch["threads"], used["registers"], launch["shared_bytes"]
+    )
+    limit = min(limits, key=limits.__getitem__)
+
+    yield f"threads: {block}"
+    yield f"registers: {used['registers']} per thread"
+    yield f"spills: {spills}"
+    if used["stack_bytes"]:
+        yield f"stack: {used['stack_bytes']} bytes per thread"
+    yield f"shared memory: {launch['shared_bytes']} bytes per block"
+    yield f"occupancy: {limits[limit]} block(s) per multiprocessor, limited by {limit}"
+    # The C75xx messages say that ptxas undid an optimization, such as a wgmma pipeline.
+    for line in artifact.assembler_log.splitlines():
+        if "(C75" in line:
+            yield f"ptxas: {line[line.index('(C75') :]}"
+
+
+def _block_limits(arch: str, threads: int, registers: int, shared: int) -> dict[str, int]:
+    """How many blocks each resource of a multiprocessor has room for."""
+    room = ARCHITECTURES[arch]
+    warps = _round_up(threads, 32) // 32
+    # Each of four schedulers has 16384 registers, which it gives to warps in 256s.
+    register_warps = 4 * (16384 // _round_up(max(registers, 1) * 32, 256))
+    # The system takes a further KiB of shared memory for each block.
+    return {
+        "threads": room.threads // 32 // warps,
+        "the number of blocks": room.blocks,
+        "registers": register_warps // warps,
+        "shared memory": room.shared_kib * 1024 // _round_up(shared + 1024, 128),
+    }
+
+
+def _round_up(value: int, multiple: int) -> int:
+    return -(-value // multiple) * multiple

@@ -1,0 +1,125 @@
+"""Decides, from the machine and the environment, what kernels are compiled for."""
+
+import os
+import warnings
+from typing import NamedTuple
+
+from smalti import _native
+
+
+class Multiprocessor(NamedTuple):
+    """What one multiprocessor holds at once."""
+
+    threads: int
+    blocks: int
+    shared_kib: int
+
+
+ARCHITECTURES = {
+    "sm_80": Multiprocessor(2048, 32, 164),
+    "sm_86": Multiprocessor(1536, 16, 100),
+    "sm_89": Multiprocessor(1536, 24, 100),
+    "sm_90": Multiprocessor(2048, 32, 228),
+    "sm_100": Multiprocessor(2048, 32, 228),
+    "sm_120": Multiprocessor(1536, 24, 100),
+}
+_HOPPER = "sm_90"
+
+
+class Target(NamedTuple):
+    """All that decides a kernel's code, besides the kernel and the tools."""
+
+    arch: str
+    # The architecture of the cubin, or None for the emulator's host code.
+    card: str | None
+    debug_waits: bool
+
+
+def flag(name: str) -> bool:
+    """Whether an environment variable is switched on."""
+    return os.environ.get(name, "") not in ("", "0")
+
+
+def gpu_problem() -> str | None:
+    """Why there is no GPU to use, if there is none."""
+    try:
+        return None if _native.device_count() else "the NVIDIA driver has no device"
+    except RuntimeError as error:
+        return str(error)
+
+
+def requested_device() -> str:
+    """SMALTI_DEVICE, which is empty if it leaves the choice open."""
+    device = os.environ.get("SMALTI_DEVICE", "")
+    if device not in ("", "cpu", "cuda"):
+        raise ValueError(f"SMALTI_DEVICE is {device!r}; it can be cuda or cpu")
+    return device
+
+
+def uses_gpu() -> bool:
+    """Whether launches go to a GPU. The launcher asks once."""
+    device = requested_device()
+    if device == "cpu":
+        return False
+    problem = gpu_problem()
+    if problem and device == "cuda":
+        raise RuntimeError(f"SMALTI_DEVICE is cuda, but {problem}")
+    if problem:
+        warnings.warn(
+            f"kernels will run on the CPU emulator ({problem}); "
+            "set SMALTI_DEVICE=cpu to choose it without this warning",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+    return not problem
+
+
+def for_launch(device: int | None) -> Target:
+    """The target for the GPU with this ordinal, or for the emulator."""
+    requested = _requested_arch()
+    if device is None:
+        return _target(requested or _HOPPER, None)
+    capability = _native.device_capability(device)
+    card = f"sm_{capability}"
+    # Only Hopper has Hopper's instructions. The other architectures' carry forward.
+    usable = [
+        arch
+        for arch in ARCHITECTURES
+        if int(arch[3:]) <= capability and (arch != _HOPPER or card == _HOPPER)
+    ]
+    if not usable:
+        name = _native.device_name(device)
+        raise RuntimeError(f"Smalti needs sm_80 or later, but the {name} is {card}")
+    if requested and requested not in usable:
+        raise ValueError(
+            f"SMALTI_ARCH is {requested}, but this {card} GPU runs {', '.join(usable)}"
+        )
+    return _target(requested or usable[-1], card)
+
+
+def for_compile(arch: str | None) -> Target:
+    """The GPU target of this name, or else the one that a launch would use."""
+    if arch is None:
+        has_gpu = requested_device() != "cpu" and not gpu_problem()
+        arch = _requested_arch() or (
+            for_launch(_native.current_device()).arch if has_gpu else _HOPPER
+        )
+    arch = _check_arch("arch", arch)
+    return _target(arch, arch)
+
+
+def _target(arch: str, card: str | None) -> Target:
+    return Target(arch, card, flag("SMALTI_DEBUG_WAITS"))
+
+
+def _requested_arch() -> str | None:
+    arch = os.environ.get("SMALTI_ARCH")
+    return _check_arch("SMALTI_ARCH", arch) if arch else None
+
+
+def _check_arch(what: str, arch: str) -> str:
+    if arch == f"{_HOPPER}a":
+        return _HOPPER
+    if arch not in ARCHITECTURES:
+        raise ValueError(f"{what} is {arch!r}; it can be {', '.join(ARCHITECTURES)}")
+    return arch

@@ -1,0 +1,86 @@
+"""Finds the two parts of the CUDA toolkit that compiling for a GPU needs."""
+
+import functools
+import os
+import sys
+from collections.abc import Iterator
+
+from smalti import _native
+
+# Where each part lies under a toolkit's root. A layout is a toolkit installed by
+# NVIDIA, by conda or by Debian, or the `nvidia` folder of NVIDIA's Python packages.
+_LIBRARY_FOLDERS = ("lib64", "lib", "lib/x86_64-linux-gnu", "cu13/lib", "nvjitlink/lib")
+_LIBDEVICE_FOLDERS = (
+    "nvvm/libdevice",
+    "lib/nvidia-cuda-toolkit/libdevice",
+    "cu13/nvvm/libdevice",
+    "cuda_nvcc/nvvm/libdevice",
+)
+_MAJOR_VERSIONS = (13, 12)
+
+
+def roots() -> list[str]:
+    """The folders that are searched, in order."""
+    if only := os.environ.get("SMALTI_TOOLKIT"):
+        return [only]
+    packages = [os.path.join(entry, "nvidia") for entry in sys.path]
+    named = [os.environ.get(name, "") for name in ("CUDA_HOME", "CUDA_PATH")]
+    folders = [*packages, *named, sys.prefix, "/usr/local/cuda", "/opt/cuda", "/usr"]
+    return [folder for folder in dict.fromkeys(folders) if os.path.isdir(folder)]
+
+
+@functools.cache
+def libdevice() -> str:
+    """The path of NVIDIA's math library."""
+    for path in _find(_LIBDEVICE_FOLDERS, "libdevice.10.bc"):
+        return path
+    raise _missing("libdevice (libdevice.10.bc)")
+
+
+@functools.cache
+def assembler() -> tuple[str, str]:
+    """The path and version of nvJitLink, if possible one that suits the driver."""
+    newest = driver_major()
+    for major in sorted(_MAJOR_VERSIONS, key=lambda major: major > newest):
+        for path in _find(_LIBRARY_FOLDERS, f"libnvJitLink.so.{major}"):
+            if version := _native.assembler_version(path):
+                return path, version
+    raise _missing("the PTX assembler (libnvJitLink)")
+
+
+def driver_major() -> int:
+    """The newest major version of CUDA whose cubins the driver, if any, loads."""
+    try:
+        return _native.driver_version() // 1000
+    except RuntimeError:
+        return max(_MAJOR_VERSIONS)
+
+
+def extra() -> str:
+    """The package's extra that installs both parts, in versions that suit the driver."""
+    return f"cu{min(driver_major(), max(_MAJOR_VERSIONS))}"
+
+
+def check_driver() -> None:
+    """Raises an error if the driver cannot load what the assembler makes."""
+    path, version = assembler()
+    if int(version.partition(".")[0]) > driver_major():
+        raise RuntimeError(
+            f"{path} is from CUDA {version}, but the NVIDIA driver supports only "
+            f"CUDA {driver_major()}; update the driver, or {_remedy()}"
+        )
+
+
+def _find(folders: tuple[str, ...], name: str) -> Iterator[str]:
+    paths = (os.path.join(root, folder, name) for root in roots() for folder in folders)
+    return filter(os.path.isfile, paths)
+
+
+def _remedy() -> str:
+    return (
+        f"run `pip install 'smalti[{extra()}]'` or set SMALTI_TOOLKIT to a CUDA toolkit"
+    )
+
+
+def _missing(part: str) -> RuntimeError:
+    return RuntimeError(f"cannot find {part} under {', '.join(roots())}; {_remedy()}")

@@ -1,0 +1,33 @@
+"""Runs the same tests on the GPU or the emulator, as SMALTI_DEVICE says.
+
+Left unset, that is the GPU if there is one.
+"""
+
+import os
+
+import pytest
+
+from smalti import _target
+
+
+def pytest_configure():
+    if not os.environ.get("SMALTI_DEVICE"):
+        os.environ["SMALTI_DEVICE"] = "cpu" if _target.gpu_problem() else "cuda"
+    os.environ.setdefault("SMALTI_VERIFY", "1")
+    os.environ.setdefault("SMALTI_DEBUG_WAITS", "1")
+
+
+def pytest_report_header():
+    return f"smalti: SMALTI_DEVICE={os.environ['SMALTI_DEVICE']}"
+
+
+def pytest_runtest_setup(item):
+    for marker, device in [("gpu", "cuda"), ("emulator", "cpu")]:
+        if item.get_closest_marker(marker) and os.environ["SMALTI_DEVICE"] != device:
+            pytest.skip(f"needs SMALTI_DEVICE={device}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the tests' kernels out of the user's disk cache."""
+    os.environ["SMALTI_CACHE_DIR"] = str(tmp_path_factory.mktemp("cache"))

@@ -1,0 +1,174 @@
+// A stand-in for libcuda with two H100s, whose memory is the host's. It is
+// built against NVIDIA's header, which thereby checks the runtime's own
+// declarations.
+
+#include <cuda.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <vector>
+
+/// What the tests set and read, as mock_driver_cases.py declares it.
+struct State {
+  void (*onLaunch)(unsigned *dimensions, void *stream, void **parameters);
+  int capturing, allocations, waits, sharedLimit, launchDevice;
+} state;
+
+static thread_local std::vector<CUcontext> contexts;
+
+static int getDevice() { return int(size_t(contexts.back())) - 1; }
+
+static CUresult check(bool valid = true) {
+  if (contexts.empty())
+    return CUDA_ERROR_INVALID_CONTEXT;
+  return valid ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+template <typename T, typename U> static CUresult give(T *out, U value) {
+  *out = T(value);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuInit(unsigned) { return CUDA_SUCCESS; }
+CUresult cuDriverGetVersion(int *out) { return give(out, 13000); }
+CUresult cuGetErrorName(CUresult, const char **out) {
+  return give(out, "MOCK");
+}
+CUresult cuGetErrorString(CUresult, const char **out) {
+  return give(out, "refused");
+}
+
+CUresult cuDeviceGetCount(int *out) { return give(out, 2); }
+CUresult cuDeviceGet(CUdevice *out, int ordinal) { return give(out, ordinal); }
+CUresult cuDeviceGetName(char *out, int size, CUdevice) {
+  std::strncpy(out, "Mock H100", size);
+  return CUDA_SUCCESS;
+}
+CUresult cuDeviceGetAttribute(int *out, CUdevice_attribute which, CUdevice) {
+  switch (which) {
+  case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+    return give(out, 132);
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
+    return give(out, 9);
+  case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
+    return give(out, 0);
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+    return give(out, 227 * 1024);
+  default:
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *out, CUdevice device) {
+  return give(out, size_t(device + 1));
+}
+CUresult cuCtxGetCurrent(CUcontext *out) {
+  return give(out, contexts.empty() ? nullptr : contexts.back());
+}
+CUresult cuCtxGetDevice(CUdevice *out) {
+  return contexts.empty() ? check() : give(out, getDevice());
+}
+CUresult cuCtxPushCurrent(CUcontext context) {
+  contexts.push_back(context);
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxPopCurrent(CUcontext *out) {
+  *out = contexts.back();
+  contexts.pop_back();
+  return CUDA_SUCCESS;
+}
+
+// A module, and its function, is the context that it was loaded in.
+CUresult cuModuleLoadData(CUmodule *out, const void *image) {
+  cuCtxGetCurrent(reinterpret_cast<CUcontext *>(out));
+  return check(std::memcmp(image, "\177ELF", 4) == 0);
+}
+CUresult cuModuleUnload(CUmodule) { return check(); }
+CUresult cuModuleGetFunction(CUfunction *out, CUmodule module, const char *) {
+  return give(out, module);
+}
+CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute which, int value) {
+  if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    return check(which == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+  state.sharedLimit = value;
+  return check();
+}
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *out, CUfunction, int,
+                                                     size_t) {
+  *out = 2;
+  return check();
+}
+CUresult cuOccupancyMaxActiveClusters(int *out, CUfunction,
+                                      const CUlaunchConfig *config) {
+  auto [x, y, z] = config->attrs->value.clusterDim;
+  *out = 120 / x;
+  return check(config->numAttrs == 1 && y * z == 1 &&
+               config->attrs->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
+               config->gridDimX % x == 0 && config->blockDimX == 32 &&
+               int(config->sharedMemBytes) == state.sharedLimit);
+}
+CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
+                        unsigned gridZ, unsigned x, unsigned y, unsigned z,
+                        unsigned shared, CUstream stream, void **parameters,
+                        void **) {
+  if (contexts.empty() || CUcontext(function) != contexts.back())
+    return CUDA_ERROR_INVALID_HANDLE;
+  unsigned dimensions[] = {gridX, gridY, gridZ, x, y, z, shared};
+  state.launchDevice = getDevice();
+  if (state.onLaunch)
+    state.onLaunch(dimensions, stream, parameters);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus *out) {
+  *out = CUstreamCaptureStatus(state.capturing);
+  return check();
+}
+CUresult cuStreamSynchronize(CUstream) {
+  ++state.waits;
+  return check();
+}
+
+// Addresses from 2^60 on belong to the second GPU.
+CUresult cuPointerGetAttribute(void *out, CUpointer_attribute which,
+                               CUdeviceptr address) {
+  if (which != CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+    return CUDA_ERROR_INVALID_VALUE;
+  return give(static_cast<int *>(out), address >> 60);
+}
+CUresult cuMemAlloc(CUdeviceptr *out, size_t bytes) {
+  ++state.allocations;
+  *out = CUdeviceptr(std::malloc(bytes));
+  return check(bytes > 0);
+}
+CUresult cuMemFree(CUdeviceptr address) {
+  --state.allocations;
+  std::free(reinterpret_cast<void *>(address));
+  return check();
+}
+CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes,
+                           CUstream) {
+  std::memcpy(reinterpret_cast<void *>(to), from, bytes);
+  return check();
+}
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream) {
+  std::memcpy(to, reinterpret_cast<void *>(from), bytes);
+  return check();
+}
+
+// The map lists the arguments for a matrix of 16-bit elements.
+CUresult cuTensorMapEncodeTiled(
+    CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *base,
+    const cuuint64_t *extents, const cuuint64_t *strides, const cuuint32_t *box,
+    const cuuint32_t *steps, CUtensorMapInterleave interleave,
+    CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+    CUtensorMapFloatOOBfill fill) {
+  *map = {{size_t(base), extents[0], extents[1], strides[0], box[0], box[1]}};
+  return check(size_t(map) % alignof(CUtensorMap) == 0 && rank == 2 &&
+               type == CU_TENSOR_MAP_DATA_TYPE_UINT16 &&
+               steps[0] * steps[1] == 1 &&
+               interleave == CU_TENSOR_MAP_INTERLEAVE_NONE &&
+               swizzle == CU_TENSOR_MAP_SWIZZLE_128B &&
+               promotion == CU_TENSOR_MAP_L2_PROMOTION_L2_128B &&
+               fill == CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+}

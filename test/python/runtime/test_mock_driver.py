@@ -1,0 +1,33 @@
+"""Runs mock_driver_cases.py in a process whose libcuda is mock_driver.cpp."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from smalti import _toolkit
+
+HERE = Path(__file__).parent
+
+
+@pytest.mark.emulator
+def test_the_gpu_path_against_a_mock_driver(tmp_path):
+    headers = [
+        header
+        for root in _toolkit.roots()
+        for header in (Path(root, "include/cuda.h"), Path(root, "cu13/include/cuda.h"))
+        if header.exists()
+    ]
+    if not headers:
+        pytest.skip("needs the CUDA toolkit's cuda.h")
+    build = ["c++", "-std=c++17", "-shared", "-fPIC", HERE / "mock_driver.cpp"]
+    build += ["-I", headers[0].parent, "-o", tmp_path / "libcuda.so.1"]
+    subprocess.run(build, check=True)
+    variables = {"LD_LIBRARY_PATH": str(tmp_path), "SMALTI_DEVICE": "cuda"}
+    subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", HERE / "mock_driver_cases.py"],
+        env=os.environ | variables | {"SMALTI_ARCH": ""},
+        check=True,
+    )
