@@ -3,8 +3,8 @@
 #ifndef SMALTI_DIALECT_TILE_TILEDIALECT_H
 #define SMALTI_DIALECT_TILE_TILEDIALECT_H
 
-#include "smalti/Dialect/Simt/SimtDialect.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "smalti/Dialect/Simt/SimtDialect.h"
 
 #include "smalti/Dialect/Tile/TileDialect.h.inc"
 #include "smalti/Dialect/Tile/TileInterfaces.h.inc"
