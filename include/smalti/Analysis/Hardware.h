@@ -1,0 +1,42 @@
+// The resources of each architecture.
+
+#ifndef SMALTI_ANALYSIS_HARDWARE_H
+#define SMALTI_ANALYSIS_HARDWARE_H
+
+#include "smalti/Dialect/Simt/SimtDialect.h"
+
+namespace smalti {
+
+struct Hardware {
+  /// 90 for sm_90.
+  unsigned arch;
+  /// The shared memory of one multiprocessor.
+  unsigned sharedKiB;
+
+  static constexpr unsigned registers = 65536;
+
+  /// Whether to use wgmma, the copy engine, clusters and setmaxnreg.
+  bool isHopper() const { return arch == 90; }
+  bool hasStoreMatrix() const { return arch >= 90; }
+  bool hasFloat8Mma() const { return arch == 89 || arch == 120; }
+
+  /// The shared memory of each of `blocks` blocks on one multiprocessor. The
+  /// system keeps 1 KiB for each.
+  unsigned getSharedBytes(unsigned blocks) const {
+    return (sharedKiB / std::max(blocks, 1u) - 1) << 10;
+  }
+
+  /// That of the module around `op`, or an error.
+  static mlir::FailureOr<Hardware> get(mlir::Operation *op) {
+    mlir::FailureOr<unsigned> arch = simt::getArch(op);
+    if (mlir::failed(arch))
+      return mlir::failure();
+    return Hardware{*arch, *arch == 80                   ? 164u
+                           : *arch == 90 || *arch == 100 ? 228u
+                                                         : 100u};
+  }
+};
+
+} // namespace smalti
+
+#endif // SMALTI_ANALYSIS_HARDWARE_H

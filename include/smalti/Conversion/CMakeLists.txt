@@ -1,0 +1,1 @@
+smalti_tablegen(TilePasses.td TilePasses.h.inc -gen-pass-decls -name TileLowering)

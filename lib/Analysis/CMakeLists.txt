@@ -1,0 +1,1 @@
+smalti_library(SmaltiAnalysis Accesses.cpp IndexAnalysis.cpp Slice.cpp)

@@ -1,0 +1,1 @@
+smalti_library(SmaltiTilePipeline TilePipeline.cpp)

@@ -1,0 +1,61 @@
+// Replaces a scheduled kernel's body by that of one thread.
+
+#include "Emitter.h"
+#include "smalti/Conversion/TilePipeline.h"
+#include "smalti/Dialect/Tile/Transforms.h"
+
+namespace smalti {
+#define GEN_PASS_DEF_DISTRIBUTE
+#include "smalti/Conversion/TilePasses.h.inc"
+} // namespace smalti
+
+using namespace mlir;
+using namespace smalti;
+using namespace smalti::sched;
+
+static LogicalResult distribute(func::FuncOp kernel, const Hardware &hardware) {
+  auto sharedBytes = kernel->getAttrOfType<IntegerAttr>(sharedBytesAttrName);
+  if (!sharedBytes)
+    return kernel.emitError("shared memory is not allocated yet; run "
+                            "sched-allocate-shared first");
+  Block *original = &kernel.front(), *body = kernel.addBlock();
+  for (Value argument : original->getArguments())
+    body->addArgument(getStorageType(argument.getType()), argument.getLoc());
+  Emitter emitter(kernel, hardware, body);
+  if (failed(emitter.run())) {
+    body->erase();
+    return failure();
+  }
+
+  Builder b(kernel);
+  SmallVector<DictionaryAttr> argumentAttrs(original->getNumArguments());
+  for (NamedAttribute attr : emitter.getHiddenParameters())
+    argumentAttrs.push_back(b.getDictionaryAttr(attr));
+  original->erase();
+  kernel.setFunctionType(b.getFunctionType(body->getArgumentTypes(), {}));
+  kernel.setAllArgAttrs(argumentAttrs);
+
+  PlanAttr plan = getPlan(kernel);
+  for (StringRef name : {tile::kernelAttrName, tile::hintsAttrName,
+                         planAttrName, sharedBytesAttrName})
+    kernel->removeAttr(name);
+  kernel->setAttr(simt::kernelAttrName,
+                  simt::LaunchAttr::get(b.getContext(), emitter.getNumThreads(),
+                                        sharedBytes.getInt(), plan.getCluster(),
+                                        plan.getBlocks(),
+                                        plan.getPersistent()));
+  tile::eraseDeadOps(kernel);
+  return success();
+}
+
+namespace {
+struct Distribute : smalti::impl::DistributeBase<Distribute> {
+  void runOnOperation() override {
+    if (!isPlanned(getOperation()))
+      return;
+    FailureOr<Hardware> hardware = Hardware::get(getOperation());
+    if (failed(hardware) || failed(distribute(getOperation(), *hardware)))
+      signalPassFailure();
+  }
+};
+} // namespace

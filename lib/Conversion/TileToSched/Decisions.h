@@ -1,0 +1,54 @@
+// What the planner decides, and how it tells the later passes.
+
+#ifndef SMALTI_CONVERSION_TILETOSCHED_DECISIONS_H
+#define SMALTI_CONVERSION_TILETOSCHED_DECISIONS_H
+
+#include "smalti/Analysis/Hardware.h"
+#include "smalti/Analysis/Slice.h"
+#include "smalti/Conversion/TilePipeline.h"
+
+namespace smalti::sched {
+
+/// On a `tile.mma`: its MmaKind.
+inline constexpr llvm::StringLiteral kindAttrName = "sched.kind";
+/// On a load that the producer does: the type of the buffer that it fills.
+inline constexpr llvm::StringLiteral fillAttrName = "sched.fill";
+/// On a `tile.store` that the copy engine does.
+inline constexpr llvm::StringLiteral tmaAttrName = "sched.tma";
+
+inline constexpr unsigned producerWarps = warpgroupWarps;
+
+/// The planned instruction of `op`. Multiply-adds can do any product.
+inline MmaKind getKind(tile::MmaOp op) {
+  auto kind = op->getAttrOfType<MmaKindAttr>(kindAttrName);
+  return kind ? kind.getValue() : MmaKind::Fma;
+}
+
+/// The buffer that `op` fills, or null if the producer does not do it.
+inline BufferType getFill(mlir::Operation *op) {
+  auto type = op->getAttrOfType<mlir::TypeAttr>(fillAttrName);
+  return type ? mlir::dyn_cast<BufferType>(type.getValue()) : nullptr;
+}
+
+/// The loads that the producer does, in program order.
+llvm::SmallVector<mlir::Operation *> getFills(mlir::func::FuncOp kernel);
+
+/// The user's hint `name`, if it was given.
+std::optional<unsigned> getHint(mlir::func::FuncOp kernel,
+                                llvm::StringRef name);
+
+/// The first product that takes `value` as a factor, after any elementwise work
+/// and changes of shape, or null.
+tile::MmaOp findProductFedBy(mlir::Value value);
+
+/// Whether any product in `root` makes a factor of another.
+bool hasChainedProducts(mlir::Operation *root);
+
+/// Marks the loads for the producer, within `budget` bytes for one slot of
+/// each, and the stores for the copy engine. Returns the bytes taken.
+int64_t planTransfers(mlir::func::FuncOp kernel, const Hardware &hardware,
+                      int64_t budget);
+
+} // namespace smalti::sched
+
+#endif // SMALTI_CONVERSION_TILETOSCHED_DECISIONS_H

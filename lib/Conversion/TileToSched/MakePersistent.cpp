@@ -1,0 +1,263 @@
+// Lets each resident block run many logical ones.
+//
+// Resident block p takes the steps p, p + G, p + 2G and so on, where G is the
+// number of resident blocks. What is left to choose is which logical block each
+// step stands for.
+
+#include "Decisions.h"
+#include "smalti/Analysis/Accesses.h"
+#include "smalti/Dialect/Tile/Transforms.h"
+
+namespace smalti {
+#define GEN_PASS_DEF_MAKEPERSISTENT
+#include "smalti/Conversion/TilePasses.h.inc"
+} // namespace smalti
+
+using namespace mlir;
+using namespace smalti;
+using namespace smalti::sched;
+
+static constexpr unsigned gridRank = 3;
+/// Below this many bytes a step, loading for two blocks at once gains nothing.
+static constexpr int64_t minPairedBytes = 40 << 10;
+
+namespace {
+/// What a slice learns about its block.
+struct Dependence {
+  explicit Dependence(const Slice &slice) {
+    for (Operation *op : slice.getOps()) {
+      if (auto id = dyn_cast<tile::BlockIdOp>(op))
+        axes |= 1u << id.getAxis();
+      onGrid |= isa<tile::NumBlocksOp>(op);
+      onMemory |= isa<tile::AccessOpInterface>(op);
+    }
+  }
+
+  /// A bit for each axis of the block's index.
+  unsigned axes = 0;
+  bool onGrid = false, onMemory = false;
+};
+
+/// The order of the logical blocks.
+struct Order {
+  /// If not zero, the blocks go along y in bands this wide in x, so that those
+  /// that run together cover a square and find each other's loads in L2.
+  int64_t band = 0;
+  /// The axis, if any, along which the blocks' lengths vary. Each resident
+  /// block then takes one from either end of it in turn.
+  std::optional<unsigned> folded;
+  /// Whether two resident blocks run in step, as a cluster.
+  bool isPaired = false;
+};
+
+class StepMapper {
+public:
+  StepMapper(Location loc, Block &block)
+      : b(ImplicitLocOpBuilder::atBlockBegin(loc, &block)) {
+    for (unsigned axis : llvm::seq(gridRank))
+      extents.push_back(tile::NumBlocksOp::create(b, axis));
+    total = mul(mul(extents[0], extents[1]), extents[2]);
+  }
+
+  /// Makes the loop over steps, and the logical block's index within it.
+  scf::ForOp createLoop(const Order &order);
+
+  SmallVector<Value, gridRank> ids;
+  /// In a pair, whether this block has a step of its own.
+  Value isActive;
+
+private:
+  Value pairUpEnds(Value step, Value first, Value resident);
+  void split(Value index, const Order &order);
+
+  Value constant(int64_t value) {
+    return arith::ConstantIntOp::create(b, value, 32);
+  }
+  Value read(simt::SpecialRegister which) {
+    return simt::SpecialRegisterOp::create(b, which);
+  }
+  Value add(Value x, Value y) { return arith::AddIOp::create(b, x, y); }
+  Value sub(Value x, Value y) { return arith::SubIOp::create(b, x, y); }
+  Value mul(Value x, Value y) { return arith::MulIOp::create(b, x, y); }
+  Value min(Value x, Value y) { return arith::MinUIOp::create(b, x, y); }
+  Value less(Value x, Value y) {
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, x, y);
+  }
+  Value select(Value condition, Value x, Value y) {
+    return arith::SelectOp::create(b, condition, x, y);
+  }
+  std::pair<Value, Value> divide(Value x, Value y) {
+    Value quotient = arith::DivUIOp::create(b, x, y);
+    return {quotient, sub(x, mul(quotient, y))};
+  }
+
+  ImplicitLocOpBuilder b;
+  SmallVector<Value, gridRank> extents;
+  Value total;
+};
+} // namespace
+
+/// Renumbers the steps so that two in a row of one resident block are
+/// neighbours. In the last two rounds, only as many blocks take two as must.
+Value StepMapper::pairUpEnds(Value step, Value first, Value resident) {
+  Value two = constant(2);
+  Value within = divide(step, mul(resident, two)).second;
+  Value start = sub(step, within);
+  Value left = sub(total, start);
+  Value doubles = min(sub(left, min(left, resident)), resident);
+  Value early = add(first, min(first, doubles));
+  Value late = add(mul(first, two), constant(1));
+  return add(start, select(less(within, resident), early, late));
+}
+
+void StepMapper::split(Value index, const Order &order) {
+  ids.resize(gridRank);
+  if (order.band) {
+    Value inPlane, inBand, band, width = constant(order.band);
+    std::tie(ids[2], inPlane) = divide(index, mul(extents[0], extents[1]));
+    Value rows = min(width, extents[0]);
+    std::tie(band, inBand) = divide(inPlane, mul(rows, extents[1]));
+    Value top = mul(band, rows);
+    std::tie(ids[1], ids[0]) = divide(inBand, min(sub(extents[0], top), rows));
+    ids[0] = add(ids[0], top);
+    return;
+  }
+  SmallVector<unsigned, gridRank> axes = {0, 1, 2};
+  std::swap(axes[0], axes[order.folded.value_or(0)]);
+  for (unsigned axis : ArrayRef(axes).drop_back())
+    std::tie(index, ids[axis]) = divide(index, extents[axis]);
+  ids[axes.back()] = index;
+  if (order.folded) {
+    Value &id = ids[*order.folded], one = constant(1);
+    auto [distance, isLow] = divide(id, constant(2));
+    id = select(less(isLow, one),
+                sub(sub(extents[*order.folded], one), distance), distance);
+  }
+}
+
+scf::ForOp StepMapper::createLoop(const Order &order) {
+  Value first = read(simt::SpecialRegister::BlockX);
+  Value resident = read(simt::SpecialRegister::GridDimX);
+  if (order.isPaired)
+    first = arith::AndIOp::create(b, first, constant(-2));
+  auto loop = scf::ForOp::create(b, first, total, resident);
+  loop.setUnsignedCmp(true);
+  loop->setAttr(blockLoopAttrName, b.getUnitAttr());
+  b.setInsertionPointToStart(loop.getBody());
+  Value index = loop.getInductionVar();
+  if (order.isPaired) {
+    // A block with no step left repeats the other's, and stores nothing.
+    index = add(index, read(simt::SpecialRegister::ClusterRank));
+    isActive = less(index, total);
+    index = min(index, sub(total, constant(1)));
+  } else if (order.folded) {
+    index = pairUpEnds(index, first, resident);
+  }
+  split(index, order);
+  return loop;
+}
+
+/// Whether two blocks may run in step, one of them at times only to keep it.
+static bool canPair(const Accesses &accesses, ArrayRef<Operation *> fills) {
+  auto isPlain = [&](tile::AccessOpInterface access) {
+    return writes(access) ? access->use_empty() : accesses.isFreeLoad(access);
+  };
+  // Each block must be able to work out the other's boxes from the step alone.
+  auto isPredictable = [](Operation *fill) {
+    Slice slice;
+    slice.add(fill);
+    return isa<tile::LoadOp>(fill) &&
+           llvm::none_of(slice.getOps(), [&](Operation *op) {
+             return isControlFlow(op) &&
+                    llvm::any_of(op->getResults(),
+                                 [&](Value v) { return slice.contains(v); });
+           });
+  };
+  return llvm::all_of(accesses.getAll(), isPlain) &&
+         llvm::all_of(fills, isPredictable);
+}
+
+static std::optional<Order> chooseOrder(func::FuncOp kernel,
+                                        const Hardware &hardware) {
+  SmallVector<Operation *> fills = getFills(kernel);
+  Accesses accesses(kernel);
+  if (fills.empty() || accesses.mayCommunicate())
+    return std::nullopt;
+
+  // The bytes of a step's loads, by the axes that they depend on.
+  std::array<int64_t, 1 << gridRank> bytes = {};
+  Slice control;
+  for (Operation *fill : fills) {
+    control.addControl(fill);
+    Slice place;
+    place.add(fill);
+    if (getEnclosingLoop(fill))
+      bytes[Dependence(place).axes & 3] +=
+          tile::getTileBytes(fill->getResult(0).getType());
+  }
+  // The hardware balances uneven blocks better than a fixed order can.
+  Dependence length(control);
+  if (length.onMemory || llvm::popcount(length.axes) > 1 ||
+      (length.axes && length.onGrid))
+    return std::nullopt;
+
+  Order order;
+  if (length.axes) {
+    order.folded = llvm::countr_zero(length.axes);
+    return order;
+  }
+  if (bytes[1] && bytes[2])
+    order.band = bytes[1] < bytes[2] ? 16 : 8;
+  std::optional<unsigned> hint = getHint(kernel, "num_ctas");
+  int64_t stepBytes = std::accumulate(bytes.begin(), bytes.end(), int64_t(0));
+  order.isPaired = hardware.isHopper() &&
+                   (hint ? *hint > 1 : stepBytes >= minPairedBytes) &&
+                   canPair(accesses, fills);
+  return order;
+}
+
+static void makePersistent(func::FuncOp kernel, const Order &order) {
+  Block &body = kernel.front();
+  auto work = llvm::make_range(body.begin(), std::prev(body.end()));
+  StepMapper mapper(kernel.getLoc(), body);
+  scf::ForOp loop = mapper.createLoop(order);
+  loop.getBody()->getOperations().splice(std::prev(loop.getBody()->end()),
+                                         body.getOperations(), work.begin(),
+                                         work.end());
+  loop.walk([&](Operation *op) {
+    if (auto id = dyn_cast<tile::BlockIdOp>(op)) {
+      id.replaceAllUsesWith(mapper.ids[id.getAxis()]);
+      id.erase();
+    } else if (auto access = dyn_cast<tile::AccessOpInterface>(op);
+               access && order.isPaired && writes(access)) {
+      OpBuilder b(op);
+      op->moveBefore(
+          scf::IfOp::create(b, op->getLoc(), mapper.isActive).thenYield());
+    }
+  });
+
+  PlanAttr plan = getPlan(kernel);
+  kernel->setAttr(planAttrName,
+                  PlanAttr::get(kernel.getContext(), plan.getWarps(),
+                                plan.getBlocks(), order.isPaired ? 2 : 1, true,
+                                plan.getDoubleBuffered()));
+  emitRemark(kernel.getLoc(), "blocks: persistent")
+      << (order.band ? ", in bands that share L2" : "")
+      << (order.folded ? ", a long one and a short one in turn" : "")
+      << (order.isPaired ? ", in clusters of two" : "");
+}
+
+namespace {
+struct MakePersistent : smalti::impl::MakePersistentBase<MakePersistent> {
+  void runOnOperation() override {
+    func::FuncOp kernel = getOperation();
+    if (!isPlanned(kernel) || getPlan(kernel).getPersistent())
+      return;
+    FailureOr<Hardware> hardware = Hardware::get(kernel);
+    if (failed(hardware))
+      return signalPassFailure();
+    if (std::optional<Order> order = chooseOrder(kernel, *hardware))
+      makePersistent(kernel, *order);
+  }
+};
+} // namespace

@@ -1,0 +1,193 @@
+// Chooses a kernel's instructions, its warps and its share of a multiprocessor.
+
+#include "Decisions.h"
+#include "smalti/Dialect/Sched/MmaLayouts.h"
+
+namespace smalti {
+#define GEN_PASS_DEF_PLAN
+#include "smalti/Conversion/TilePasses.h.inc"
+} // namespace smalti
+
+using namespace mlir;
+using namespace smalti;
+using namespace smalti::sched;
+
+/// What a thread needs beside its accumulators, with plain and chained
+/// products.
+static constexpr unsigned plainOverhead = 32, chainedOverhead = 64;
+/// What is kept free of the channels for stores and conversions.
+static constexpr int64_t scratchReserve = 18 << 10;
+
+std::optional<unsigned> sched::getHint(func::FuncOp kernel, StringRef name) {
+  if (auto hints = kernel->getAttrOfType<DictionaryAttr>(tile::hintsAttrName))
+    if (auto hint = hints.getAs<IntegerAttr>(name))
+      return std::clamp<int64_t>(hint.getInt(), 1, 32);
+  return std::nullopt;
+}
+
+tile::MmaOp sched::findProductFedBy(Value value) {
+  SetVector<Value> reached;
+  reached.insert(value);
+  for (size_t index = 0; index < reached.size(); ++index) {
+    for (OpOperand &use : reached[index].getUses()) {
+      Operation *user = use.getOwner();
+      auto mma = dyn_cast<tile::MmaOp>(user);
+      if (mma && &use != &mma.getAccMutable())
+        return mma;
+      if (mma || user->hasTrait<OpTrait::Elementwise>() ||
+          isa<tile::ReshapeOp, tile::PermuteOp, tile::BroadcastOp>(user))
+        reached.insert_range(user->getResults());
+      else if (isa<scf::YieldOp>(user) && isa<scf::IfOp>(user->getParentOp()))
+        reached.insert(user->getParentOp()->getResult(use.getOperandNumber()));
+    }
+  }
+  return {};
+}
+
+bool sched::hasChainedProducts(Operation *root) {
+  return root
+      ->walk([](tile::MmaOp op) {
+        return findProductFedBy(op) ? WalkResult::interrupt()
+                                    : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+static MmaKind chooseKind(tile::MmaOp op, const Hardware &hardware) {
+  auto can = [&](MmaKind kind) {
+    return canMultiply(kind, op.getLhs().getType(), op.getType());
+  };
+  if (hardware.isHopper() && can(MmaKind::Warpgroup))
+    return MmaKind::Warpgroup;
+  return can(MmaKind::Warp) ? MmaKind::Warp : MmaKind::Fma;
+}
+
+/// The registers, over all threads, of the accumulators that are live together.
+static int64_t countAccumulators(ArrayRef<tile::MmaOp> products) {
+  DenseMap<Block *, int64_t> sums;
+  int64_t most = 0;
+  for (tile::MmaOp op : products)
+    if (!op.getAcc().getDefiningOp<tile::MmaOp>())
+      most = std::max(most, sums[op->getBlock()] +=
+                            tile::getTileBytes(op.getType()) / 4);
+  return most;
+}
+
+static unsigned chooseProductWarps(ArrayRef<tile::MmaOp> products) {
+  tile::MmaOp largest =
+      *llvm::max_element(products, [](tile::MmaOp a, tile::MmaOp b) {
+        return a.getType().getNumElements() < b.getType().getNumElements();
+      });
+  ArrayRef<int64_t> shape = largest.getType().getShape();
+  int64_t rows = ShapedType::getNumElements(shape.drop_back());
+  int64_t registers = countAccumulators(products);
+  if (getKind(largest) != MmaKind::Warpgroup) {
+    int64_t perWarp = getKind(largest) == MmaKind::Fma ? 1024 : 2048;
+    return registers > warpgroupWarps * perWarp ? 8 : warpgroupWarps;
+  }
+  if (findWarpRepeat(shape.drop_back(), 3 * warpgroupWarps) >= 0)
+    return 3 * warpgroupWarps;
+  // One warpgroup holds up to 160 accumulators a thread with room to spare.
+  bool divides = rows % (2 * warpgroupRows) == 0 || registers > 160 * 128;
+  return (divides ? 2 : 1) * warpgroupWarps;
+}
+
+/// Four warps once each thread has a vector to load, and more once it would
+/// hold more than 32 elements.
+static unsigned chooseElementwiseWarps(func::FuncOp kernel) {
+  int64_t warps = 1;
+  kernel.walk([&](Operation *op) {
+    for (Type type : op->getResultTypes()) {
+      if (auto tile = dyn_cast<RankedTensorType>(type)) {
+        int64_t elements = tile.getNumElements();
+        int64_t wanted = std::max(std::min<int64_t>(elements / 256, 4),
+                                  std::min<int64_t>(elements / 1024, 16));
+        warps = std::max(warps, std::min(wanted, (elements & -elements) / 64));
+      }
+    }
+  });
+  return llvm::bit_floor(uint64_t(warps));
+}
+
+/// The shared memory for factors that no producer delivers ready for use.
+static int64_t countStagedBytes(ArrayRef<tile::MmaOp> products) {
+  DenseMap<Block *, int64_t> sums;
+  int64_t most = 0;
+  for (tile::MmaOp op : products) {
+    for (Value factor : {op.getLhs(), op.getRhs()}) {
+      Value source = factor;
+      while (isa_and_nonnull<tile::ReshapeOp, tile::PermuteOp>(
+          source.getDefiningOp()))
+        source = source.getDefiningOp()->getOperand(0);
+      bool isLoaded =
+          isa_and_nonnull<tile::LoadOp, tile::GatherOp>(source.getDefiningOp());
+      bool mayBeTransposed = tile::getElementBytes(factor.getType()) != 2 &&
+                             getKind(op) == MmaKind::Warpgroup;
+      if (factor == op.getRhs() && (!isLoaded || mayBeTransposed))
+        most = std::max(most, sums[op->getBlock()] +=
+                              tile::getTileBytes(factor.getType()));
+    }
+  }
+  return most;
+}
+
+static PlanAttr planKernel(func::FuncOp kernel, const Hardware &hardware) {
+  SmallVector<tile::MmaOp> products;
+  kernel.walk([&](tile::MmaOp op) {
+    op->setAttr(kindAttrName,
+                MmaKindAttr::get(op.getContext(), chooseKind(op, hardware)));
+    products.push_back(op);
+  });
+  std::optional<unsigned> occupancy = getHint(kernel, "occupancy");
+  std::optional<unsigned> hintedWarps = getHint(kernel, "num_worker_warps");
+  if (hintedWarps)
+    hintedWarps = llvm::bit_floor(*hintedWarps);
+  auto makePlan = [&](unsigned warps, unsigned blocks, bool doubleBuffered) {
+    return PlanAttr::get(kernel.getContext(), warps, blocks, 1, false,
+                         doubleBuffered);
+  };
+  if (products.empty()) {
+    unsigned warps = hintedWarps.value_or(chooseElementwiseWarps(kernel));
+    return makePlan(warps, std::min(occupancy.value_or(0), 48 / warps), false);
+  }
+
+  unsigned warps = hintedWarps ? std::clamp(*hintedWarps, warpgroupWarps, 16u)
+                               : chooseProductWarps(products);
+  int64_t fixed = scratchReserve + countStagedBytes(products);
+  int64_t slot =
+      planTransfers(kernel, hardware, hardware.getSharedBytes(1) - fixed);
+  bool isChained = hasChainedProducts(kernel);
+  auto fits = [&](unsigned blocks, unsigned stages) {
+    int64_t threads = warps * warpSize;
+    int64_t registers = countAccumulators(products) +
+                        threads * (isChained ? chainedOverhead : plainOverhead);
+    // Only Hopper lets the producer give its registers away.
+    if (slot)
+      registers += producerWarps * warpSize *
+                   (hardware.isHopper() ? 40 : registers / threads);
+    return registers * blocks <= Hardware::registers &&
+           stages * slot + fixed <= hardware.getSharedBytes(blocks);
+  };
+
+  // A lone warpgroup leaves the tensor cores idle whenever it does other work.
+  unsigned blocks = occupancy.value_or(
+      warps == warpgroupWarps && fits(2, isChained ? 2 : 3) ? 2 : 1);
+  while (blocks > 1 && !fits(blocks, 2))
+    --blocks;
+  return makePlan(warps, blocks,
+                  2 * slot + fixed <= hardware.getSharedBytes(1));
+}
+
+namespace {
+struct Plan : smalti::impl::PlanBase<Plan> {
+  void runOnOperation() override {
+    func::FuncOp kernel = getOperation();
+    if (!isUnplanned(kernel))
+      return;
+    FailureOr<Hardware> hardware = Hardware::get(kernel);
+    if (failed(hardware))
+      return signalPassFailure();
+    kernel->setAttr(planAttrName, planKernel(kernel, *hardware));
+  }
+};
+} // namespace

@@ -1,0 +1,2 @@
+smalti_library(SmaltiSchedTransforms AllocateShared.cpp InsertBarriers.cpp
+  RotateLoops.cpp ScheduleWaits.cpp)

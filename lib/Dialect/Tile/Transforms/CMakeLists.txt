@@ -1,0 +1,2 @@
+smalti_library(SmaltiTileTransforms Contract.cpp ExpandAccess.cpp GuardMasks.cpp
+  Simplify.cpp)
