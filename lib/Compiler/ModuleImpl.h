@@ -16,6 +16,8 @@ namespace smalti {
 /// Registers every dialect that the compiler reads or makes.
 void registerDialects(mlir::DialectRegistry &registry);
 
+std::string printModule(mlir::ModuleOp module, bool withLocations);
+
 struct Module::Impl {
   Impl();
 

@@ -52,8 +52,8 @@ struct CompileOptions {
   Target target = Target::Gpu;
   /// libdevice.10.bc. Read only for kernels that call into it.
   std::string libdevicePath;
-  /// libnvJitLink.so. Opened only to make a cubin.
-  std::string nvJitLinkPath;
+  /// The assembler. Run only to make a cubin.
+  std::string ptxasPath;
   /// The card that the cubin is for, such as "sm_87", if that is not `arch`.
   std::string assembleFor;
   /// Makes an mbarrier wait trap after some seconds, where it would hang.
@@ -129,9 +129,12 @@ SMALTI_EXPORT CompileResult compile(std::string_view text,
                                     std::string_view sourceName,
                                     const CompileOptions &options);
 
-/// The version of the nvJitLink at `path`, such as "13.0", if it can be opened.
+/// The version of the ptxas at `path`, such as "13.0.88", if it runs.
 SMALTI_EXPORT std::optional<std::string>
 getAssemblerVersion(const std::string &path);
+
+/// The machines that the host target's code runs on.
+SMALTI_EXPORT std::string getHostDescription();
 
 /// The programs smalti-opt and smalti-compile.
 SMALTI_EXPORT int optMain(int argc, char **argv);

@@ -1,0 +1,191 @@
+// Takes a module through the stages.
+
+#include "ModuleImpl.h"
+#include "Results.h"
+
+#include "smalti/Conversion/SimtToLLVM/Passes.h"
+#include "smalti/Conversion/SimtToNVVM/Passes.h"
+#include "smalti/Conversion/TilePipeline.h"
+#include "smalti/Dialect/Simt/SimtDialect.h"
+#include "smalti/Target/Host/HostTarget.h"
+#include "smalti/Target/PTX/Assembler.h"
+#include "smalti/Target/PTX/PtxTarget.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Regex.h"
+#include "llvm/Support/SourceMgr.h"
+
+#include <chrono>
+
+using namespace mlir;
+using namespace smalti;
+
+std::optional<Stage> smalti::parseStage(std::string_view name) {
+  return llvm::StringSwitch<std::optional<Stage>>(name)
+      .Case("tile", Stage::Tile)
+      .Case("sched", Stage::Sched)
+      .Case("simt", Stage::Simt)
+      .Case("llvm", Stage::Llvm)
+      .Case("ptx", Stage::Ptx)
+      .Case("binary", Stage::Binary)
+      .Default(std::nullopt);
+}
+
+std::string smalti::getHostDescription() { return "x86-64"; }
+
+namespace {
+/// One run of the compiler. It collects the context's diagnostics meanwhile.
+class Compilation {
+public:
+  Compilation(MLIRContext *context, const CompileOptions &options)
+      : options(options), handler(context, [this](Diagnostic &diagnostic) {
+          appendMessages(diagnostic, result.messages);
+        }) {}
+
+  /// Compiles a verified module. Null means that reading it failed.
+  CompileResult run(OwningOpRef<ModuleOp> input) && {
+    finishStep("read");
+    module = std::move(input);
+    result.succeeded = module && succeeded(runStages());
+    return std::move(result);
+  }
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  void finishStep(StringRef name) {
+    Clock::time_point start = std::exchange(stepStart, Clock::now());
+    result.timings.emplace_back(
+        name, std::chrono::duration<double>(stepStart - start).count());
+  }
+
+  LogicalResult fail(const Twine &message) {
+    return emitError(module->getLoc(), message);
+  }
+
+  LogicalResult runPasses(StringRef step,
+                          function_ref<void(OpPassManager &)> addPasses) {
+    PassManager pm(module->getContext(), ModuleOp::getOperationName());
+    pm.enableVerifier(options.verifyEachPass);
+    addPasses(pm);
+    LogicalResult status = pm.run(*module);
+    finishStep(step);
+    return status;
+  }
+
+  /// Where the text of `stage` goes, if it is wanted.
+  std::string *getTextSlot(Stage stage) {
+    return options.keep.contains(stage) ? &result.ir[stage] : nullptr;
+  }
+
+  /// Keeps the module's text if it is wanted, and tells whether to stop.
+  bool reach(Stage stage) {
+    if (std::string *text = getTextSlot(stage))
+      *text = printModule(*module, options.printLocations);
+    return options.stopAfter == stage;
+  }
+
+  LogicalResult runStages() {
+    if (!options.arch.empty())
+      (*module)->setAttr(simt::archAttrName,
+                         StringAttr::get(module->getContext(), options.arch));
+    FailureOr<unsigned> arch = simt::getArch(*module);
+    if (failed(arch))
+      return failure();
+    if (reach(Stage::Tile))
+      return success();
+    if (failed(runPasses("sched", buildTileToSchedPipeline)))
+      return failure();
+    if (reach(Stage::Sched))
+      return success();
+    if (failed(runPasses("simt", buildSchedToSimtPipeline)))
+      return failure();
+    if (llvm::none_of(module->getOps<func::FuncOp>(), simt::getLaunch))
+      return fail("the module holds no kernel");
+    result.metadata = describeKernels(*module, *arch, options.target);
+    if (reach(Stage::Simt))
+      return success();
+    return options.target == Target::Gpu ? compileForGpu(*arch)
+                                         : compileForHost();
+  }
+
+  LogicalResult compileForHost() {
+    if (options.stopAfter == Stage::Ptx)
+      return fail("the host target has no PTX");
+    if (failed(checkLowerable(*module)) ||
+        failed(runPasses("lower", host::buildSimtToHostPipeline)))
+      return failure();
+    FailureOr<std::string> object =
+        host::emitHostObject(*module, getTextSlot(Stage::Llvm));
+    finishStep("codegen");
+    if (succeeded(object))
+      result.binary = std::move(*object);
+    return object;
+  }
+
+  LogicalResult compileForGpu(unsigned arch) {
+    if (failed(runPasses("lower", [&](OpPassManager &pm) {
+          buildSimtToNVVMPipeline(pm, options.debugWaits);
+        })))
+      return failure();
+    FailureOr<std::string> text = ptx::emitPtx(
+        *module, {arch, options.libdevicePath, getTextSlot(Stage::Llvm),
+                  [&](StringRef step) { finishStep(step); }});
+    if (failed(text))
+      return failure();
+    result.ptx = std::move(*text);
+    return options.stopAfter == Stage::Binary ? assemble(arch) : success();
+  }
+
+  LogicalResult assemble(unsigned arch) {
+    std::string card = options.assembleFor;
+    if (card.empty() || simt::parseArch(card) == arch)
+      card = ptx::getTargetName(arch);
+    else if (!llvm::Regex("^sm_[0-9]+$").match(card))
+      return fail("cannot assemble for '" + card +
+                  "', which is not a name such as sm_90");
+    llvm::Expected<ptx::Assembled> assembled =
+        ptx::assemble(options.ptxasPath, result.ptx, card);
+    if (!assembled)
+      return fail(toString(assembled.takeError()));
+    result.binary = std::move(assembled->cubin);
+    result.assemblerLog = std::move(assembled->log);
+    result.resources = ptx::parseResources(result.assemblerLog);
+    finishStep("assemble");
+    return success();
+  }
+
+  const CompileOptions &options;
+  CompileResult result;
+  ScopedDiagnosticHandler handler;
+  OwningOpRef<ModuleOp> module;
+  Clock::time_point stepStart = Clock::now();
+};
+} // namespace
+
+CompileResult smalti::compile(const Module &module,
+                              const CompileOptions &options) {
+  Module::Impl &source = module.getImpl();
+  std::lock_guard lock(source.mutex);
+  Compilation compilation(&source.context, options);
+  bool isValid = succeeded(verify(*source.op));
+  return std::move(compilation).run(isValid ? source.op->clone() : nullptr);
+}
+
+CompileResult smalti::compile(std::string_view text,
+                              std::string_view sourceName,
+                              const CompileOptions &options) {
+  Module::Impl scratch;
+  Compilation compilation(&scratch.context, options);
+  StringRef source = text;
+  source.consume_front("\xEF\xBB\xBF");
+  // The parser needs a terminator, which a view may lack.
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(
+      llvm::MemoryBuffer::getMemBufferCopy(source, sourceName), {});
+  return std::move(compilation)
+      .run(parseSourceFile<ModuleOp>(sources, &scratch.context));
+}

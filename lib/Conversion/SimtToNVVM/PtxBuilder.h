@@ -1,0 +1,111 @@
+// What the lowerings of simt ops share: a builder that knows the architecture,
+// and a way to write inline PTX.
+
+#ifndef SMALTI_LIB_CONVERSION_SIMTTONVVM_PTXBUILDER_H
+#define SMALTI_LIB_CONVERSION_SIMTTONVVM_PTXBUILDER_H
+
+#include "smalti/Dialect/Simt/SimtDialect.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace smalti::ptx {
+
+using Values = llvm::SmallVector<mlir::Value, 4>;
+
+/// The values that replace an op, or nothing if it belongs to another family.
+using Lowered = std::optional<Values>;
+
+class PtxBuilder : public mlir::ImplicitLocOpBuilder {
+public:
+  PtxBuilder(mlir::ModuleOp module, unsigned arch, bool debugWaits)
+      : ImplicitLocOpBuilder(module.getLoc(), module.getContext()), arch(arch),
+        debugWaits(debugWaits), symbols(module) {}
+
+  mlir::Value getInteger(int64_t value, unsigned width = 32);
+  mlir::Value bitcast(mlir::Value value, mlir::Type type);
+
+  /// The type of `count` values together: `type` itself for one, or a struct.
+  mlir::Type getBundleType(mlir::Type type, unsigned count);
+  /// The members of a struct, or any other value alone.
+  Values unbundle(mlir::Value value);
+
+  /// The elements of a vector, or a scalar alone; and the reverse.
+  Values getElements(mlir::Value value);
+  mlir::Value fromElements(mlir::ValueRange elements, mlir::Type type);
+
+  /// Computes an elementwise op's result one element at a time.
+  Values
+  mapElements(mlir::Operation *op,
+              llvm::function_ref<mlir::Value(mlir::ValueRange)> computeOne);
+
+  mlir::Value getSharedBase();
+  mlir::Value getSharedPointer(mlir::Value address);
+
+  /// Calls a libdevice function whose result has its first operand's type.
+  mlir::Value callLibdevice(llvm::StringRef name, mlir::ValueRange operands);
+
+  /// Such as ".gpu".
+  llvm::StringRef getScopeSuffix(simt::MemoryScope scope) const;
+
+  /// Emits PTX that has no operands.
+  Values emit(const llvm::Twine &text);
+
+  const unsigned arch;
+  const bool debugWaits;
+
+private:
+  mlir::SymbolTable symbols;
+};
+
+/// One piece of inline PTX. Each method that names operands adds them, and
+/// returns the text that stands for them.
+class InlinePtx {
+public:
+  /// What the optimizer may assume. Only Memory keeps its place among loads and
+  /// stores; Ordered keeps it among other inline PTX; Pure may move or vanish.
+  enum Effect : std::uint8_t { Pure, Ordered, Memory };
+
+  InlinePtx(PtxBuilder &builder, mlir::TypeRange resultTypes = {});
+
+  /// Makes the results start with these values. Comes before any operand.
+  void initializeResults(mlir::ValueRange values);
+
+  /// "$0", or "{$0, $1}" for several results or with `braces`.
+  std::string results(bool braces = false) const;
+  std::string operand(mlir::Value value);
+  std::string operands(mlir::ValueRange values, bool braces = false);
+  /// "[$0+16]", for a global pointer or a shared address.
+  std::string address(mlir::Value value);
+  /// "@$0 ", or nothing for a null or true predicate.
+  std::string guard(mlir::Value predicate);
+
+  /// Returns null, the one result, or a struct of all.
+  mlir::Value emitBundle(const llvm::Twine &text, Effect effect = Memory);
+  Values emit(const llvm::Twine &text, Effect effect = Memory);
+
+private:
+  std::string add(mlir::Value value, llvm::StringRef constraint);
+
+  PtxBuilder &builder;
+  llvm::SmallVector<mlir::Type> resultTypes;
+  Values inputs;
+  llvm::SmallVector<std::string> constraints;
+};
+
+/// Whether `predicate` is present and may be false.
+bool mayBeFalse(mlir::Value predicate);
+
+Lowered lowerAsyncOp(PtxBuilder &b, mlir::Operation *op);
+Lowered lowerFloatFormatOp(PtxBuilder &b, mlir::Operation *op);
+Lowered lowerMathOp(PtxBuilder &b, mlir::Operation *op);
+Lowered lowerMemoryOp(PtxBuilder &b, mlir::Operation *op);
+Lowered lowerMmaOp(PtxBuilder &b, mlir::Operation *op);
+Lowered lowerThreadOp(PtxBuilder &b, mlir::Operation *op);
+
+/// Whether `op`, of the math dialect, is one that the GPU has.
+bool isSupportedMathOp(mlir::Operation *op);
+
+} // namespace smalti::ptx
+
+#endif // SMALTI_LIB_CONVERSION_SIMTTONVVM_PTXBUILDER_H

@@ -1,0 +1,215 @@
+// The pass that replaces simt ops with NVVM ops and inline PTX.
+//
+// Each op maps to a few others on the same values, so the pass is plain walks,
+// without the conversion framework: check, change the types, replace the ops.
+
+#include "PtxBuilder.h"
+
+#include "smalti/Conversion/SimtToLLVM/Passes.h"
+#include "smalti/Conversion/SimtToNVVM/Passes.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+namespace smalti {
+#define GEN_PASS_DEF_CONVERTSIMTTONVVM
+#include "smalti/Conversion/SimtToNVVM/Passes.h.inc"
+} // namespace smalti
+
+using namespace mlir;
+using namespace smalti;
+using namespace smalti::ptx;
+
+static constexpr unsigned tensorMapBytes = 128;
+static constexpr unsigned tensorMapAlignment = 64;
+
+std::string smalti::getPtxSymbol(StringRef name) {
+  // ptxas takes these for keywords wherever they stand.
+  static constexpr StringLiteral keywords[] = {"_", "A7", "WARP_SZ",
+                                               "function_name", "inlined_at"};
+  if (name.empty())
+    return "$$";
+  bool escapeFirst = llvm::isDigit(name.front()) || name.starts_with("__") ||
+                     llvm::is_contained(keywords, name);
+  std::string symbol;
+  for (char byte : name) {
+    if ((llvm::isAlnum(byte) || byte == '_') &&
+        !(escapeFirst && symbol.empty()))
+      symbol += byte;
+    else
+      symbol += "$" + llvm::toHex(StringRef(&byte, 1));
+  }
+  return symbol;
+}
+
+/// The first architecture that has `op`.
+static unsigned getFirstArch(Operation *op) {
+  using namespace simt;
+  if (auto arrive = dyn_cast<MbarrierArriveOp>(op))
+    return arrive.getBytes() || arrive.getRank() ? 90 : 80;
+  if (auto mma = dyn_cast<MmaSyncOp>(op))
+    return llvm::is_contained({MmaType::E4M3, MmaType::E5M2}, mma.getAType())
+               ? 89
+               : 80;
+  return isa<ClusterBarrierOp, StoreMatrixOp, TmaLoadOp, TmaStoreOp,
+             TmaCommitOp, TmaWaitOp, TmaPrefetchMapOp>(op)
+             ? 90
+             : 80;
+}
+
+static LogicalResult checkOp(Operation *op, unsigned arch) {
+  using namespace simt;
+  if (isa_and_nonnull<math::MathDialect>(op->getDialect()) &&
+      !isSupportedMathOp(op))
+    return op->emitOpError("is not supported on the GPU");
+  if (!isa_and_nonnull<SimtDialect>(op->getDialect()))
+    return success();
+  if (isa<WgmmaOp, WgmmaFenceOp, WgmmaCommitOp, WgmmaWaitOp>(op) && arch != 90)
+    return op->emitOpError("needs sm_90, but the target is sm_") << arch;
+  if (arch < getFirstArch(op))
+    return op->emitOpError("needs sm_")
+           << getFirstArch(op) << " or later, but the target is sm_" << arch;
+  return success();
+}
+
+static Type convertType(PtxBuilder &b, Type type) {
+  if (auto accumulator = dyn_cast<simt::AccumulatorType>(type))
+    return b.getBundleType(accumulator.getElementType(),
+                           accumulator.getCount());
+  if (isa<simt::TensorMapType>(type))
+    return LLVM::LLVMPointerType::get(b.getContext());
+  return type;
+}
+
+static void convertTypes(PtxBuilder &b, func::FuncOp function) {
+  auto convertValues = [&](ValueRange values) {
+    for (Value value : values)
+      value.setType(convertType(b, value.getType()));
+  };
+  function.walk([&](Block *block) {
+    convertValues(block->getArguments());
+    for (Operation &op : *block)
+      convertValues(op.getResults());
+  });
+  auto convertAll = [&](TypeRange types) {
+    return llvm::map_to_vector(types,
+                               [&](Type type) { return convertType(b, type); });
+  };
+  function.setType(b.getFunctionType(convertAll(function.getArgumentTypes()),
+                                     convertAll(function.getResultTypes())));
+}
+
+static void convertParameters(PtxBuilder &b, func::FuncOp kernel) {
+  Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), tensorMapBytes);
+  DictionaryAttr gridConstant = b.getDictionaryAttr(
+      {{LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(bytes)},
+       {LLVM::LLVMDialect::getAlignAttrName(),
+        b.getI32IntegerAttr(tensorMapAlignment)},
+       {NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr()}});
+  SmallVector<DictionaryAttr> attributes(kernel.getNumArguments());
+  for (unsigned i = 0; i < kernel.getNumArguments(); ++i)
+    if (kernel.getArgAttr(i, simt::tensorMapAttrName))
+      attributes[i] = gridConstant;
+  kernel.setAllArgAttrs(attributes);
+}
+
+static LogicalResult convertLaunch(PtxBuilder &b, func::FuncOp kernel,
+                                   simt::LaunchAttr launch) {
+  using NVVM::NVVMDialect;
+  auto alongX = [&](unsigned size) {
+    return b.getDenseI32ArrayAttr({static_cast<int32_t>(size), 1, 1});
+  };
+  if (launch.getCluster() > 1 && b.arch < 90)
+    return kernel.emitError("clusters need sm_90 or later, but the target is "
+                            "sm_")
+           << b.arch;
+  kernel->setDiscardableAttrs(b.getDictionaryAttr(
+      {{NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr()},
+       {NVVMDialect::getReqntidAttrName(), alongX(launch.getThreads())}}));
+  if (launch.getCluster() > 1)
+    kernel->setAttr(NVVMDialect::getClusterDimAttrName(),
+                    alongX(launch.getCluster()));
+
+  // Without a bound on the blocks, ptxas ignores setmaxnreg.
+  unsigned minBlocks = launch.getMinBlocks();
+  kernel.walk(
+      [&](simt::SetRegistersOp) { minBlocks = std::max(minBlocks, 1U); });
+  if (minBlocks != 0)
+    kernel->setAttr(NVVMDialect::getMinctasmAttrName(),
+                    b.getI32IntegerAttr(static_cast<int32_t>(minBlocks)));
+  convertParameters(b, kernel);
+  return success();
+}
+
+static void lowerOp(PtxBuilder &b, Operation *op) {
+  b.setLoc(op->getLoc());
+  b.setInsertionPoint(op);
+  Lowered results = lowerMathOp(b, op);
+  if (isa_and_nonnull<simt::SimtDialect>(op->getDialect()))
+    for (auto lower : {lowerMemoryOp, lowerMmaOp, lowerAsyncOp, lowerThreadOp,
+                       lowerFloatFormatOp})
+      if (!results)
+        results = lower(b, op);
+  if (!results)
+    return;
+  op->replaceAllUsesWith(*results);
+  op->erase();
+}
+
+static LogicalResult lowerFunction(PtxBuilder &b, func::FuncOp function) {
+  if (simt::LaunchAttr launch = simt::getLaunch(function)) {
+    if (failed(convertLaunch(b, function, launch)))
+      return failure();
+  } else if (!function.isExternal()) {
+    function->setAttr(
+        "llvm.linkage",
+        LLVM::LinkageAttr::get(b.getContext(), LLVM::Linkage::Internal));
+  }
+  convertTypes(b, function);
+  function.walk([&](Operation *op) { lowerOp(b, op); });
+  return success();
+}
+
+static void respellSymbols(ModuleOp module) {
+  auto respell = [&](StringRef name) {
+    return StringAttr::get(module.getContext(), getPtxSymbol(name));
+  };
+  module.walk([&](Operation *op) {
+    if (auto call = dyn_cast<func::CallOp>(op))
+      call.setCalleeAttr(FlatSymbolRefAttr::get(respell(call.getCallee())));
+    else if (auto function = dyn_cast<func::FuncOp>(op))
+      function.setSymNameAttr(respell(function.getSymName()));
+  });
+}
+
+namespace {
+struct ConvertSimtToNVVM
+    : smalti::impl::ConvertSimtToNVVMBase<ConvertSimtToNVVM> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    FailureOr<unsigned> arch = simt::getArch(module);
+    if (failed(arch) || failed(checkLowerable(module)))
+      return signalPassFailure();
+    WalkResult checked = module->walk(
+        [&](Operation *op) { return WalkResult(checkOp(op, *arch)); });
+    if (checked.wasInterrupted())
+      return signalPassFailure();
+
+    respellSymbols(module);
+    PtxBuilder b(module, *arch, debugWaits);
+    for (func::FuncOp function : module.getOps<func::FuncOp>())
+      if (failed(lowerFunction(b, function)))
+        return signalPassFailure();
+  }
+};
+} // namespace
+
+void smalti::buildSimtToNVVMPipeline(OpPassManager &pm, bool debugWaits) {
+  pm.addPass(createConvertSimtToNVVM({debugWaits}));
+  pm.addPass(createConvertSimtToLLVM());
+  pm.addPass(createAddLineInfo());
+}

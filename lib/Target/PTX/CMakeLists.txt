@@ -1,0 +1,1 @@
+smalti_library(SmaltiPtxTarget Assembler.cpp Optimize.cpp PtxTarget.cpp)

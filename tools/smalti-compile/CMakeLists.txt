@@ -1,0 +1,1 @@
+smalti_tool(smalti-compile smalti-compile.cpp)

@@ -1,0 +1,1 @@
+smalti_tool(smalti-opt smalti-opt.cpp)
