@@ -1,4 +1,4 @@
-"""Installs libdevice and nvJitLink into this environment, unless Smalti finds them."""
+"""Installs libdevice and ptxas into this environment, unless Smalti finds them."""
 
 import subprocess
 import sys

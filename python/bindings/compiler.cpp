@@ -58,7 +58,7 @@ static void bindOptions(nb::module_ &module) {
       .def(nb::init<>())
       .def_rw("arch", &CompileOptions::arch)
       .def_rw("libdevice", &CompileOptions::libdevicePath)
-      .def_rw("assembler", &CompileOptions::nvJitLinkPath)
+      .def_rw("assembler", &CompileOptions::ptxasPath)
       .def_rw("assemble_for", &CompileOptions::assembleFor)
       .def_rw("debug_waits", &CompileOptions::debugWaits)
       .def_rw("verify_each_pass", &CompileOptions::verifyEachPass)

@@ -82,7 +82,7 @@ def _describe_gpus() -> str:
 def _describe_assembler() -> str:
     _toolkit.check_driver()
     path, version = _toolkit.assembler()
-    return f"nvJitLink {version} at {path}"
+    return f"ptxas {version} at {path}"
 
 
 def _describe_launches() -> str:

@@ -9,7 +9,7 @@ from smalti import _native
 
 # Where each part lies under a toolkit's root. A layout is a toolkit installed by
 # NVIDIA, by conda or by Debian, or the `nvidia` folder of NVIDIA's Python packages.
-_LIBRARY_FOLDERS = ("lib64", "lib", "lib/x86_64-linux-gnu", "cu13/lib", "nvjitlink/lib")
+_PROGRAM_FOLDERS = ("bin", "cu13/bin", "cuda_nvcc/bin")
 _LIBDEVICE_FOLDERS = (
     "nvvm/libdevice",
     "lib/nvidia-cuda-toolkit/libdevice",
@@ -17,6 +17,7 @@ _LIBDEVICE_FOLDERS = (
     "cuda_nvcc/nvvm/libdevice",
 )
 _MAJOR_VERSIONS = (13, 12)
+_OLDEST_ASSEMBLER = (12, 8)
 
 
 def roots() -> list[str]:
@@ -39,13 +40,18 @@ def libdevice() -> str:
 
 @functools.cache
 def assembler() -> tuple[str, str]:
-    """The path and version of nvJitLink, if possible one that suits the driver."""
-    newest = driver_major()
-    for major in sorted(_MAJOR_VERSIONS, key=lambda major: major > newest):
-        for path in _find(_LIBRARY_FOLDERS, f"libnvJitLink.so.{major}"):
-            if version := _native.assembler_version(path):
-                return path, version
-    raise _missing("the PTX assembler (libnvJitLink)")
+    """The path and version of ptxas, if possible one that suits the driver."""
+    too_new = None
+    for path in _find(_PROGRAM_FOLDERS, "ptxas"):
+        version = _native.assembler_version(path) or "0"
+        numbers = tuple(map(int, version.split(".")))
+        if numbers[0] > driver_major():
+            too_new = too_new or (path, version)
+        elif numbers >= _OLDEST_ASSEMBLER:
+            return path, version
+    if too_new:
+        return too_new
+    raise _missing("the PTX assembler (ptxas 12.8 or later)")
 
 
 def driver_major() -> int:

@@ -45,7 +45,7 @@ def test_doctor_shows_what_is_missing(tmp_path):
 
 
 def test_the_toolkit_is_found_in_python_packages(tmp_path):
-    parts = {"nvvm/libdevice": _toolkit.libdevice(), "lib": _toolkit.assembler()[0]}
+    parts = {"nvvm/libdevice": _toolkit.libdevice(), "bin": _toolkit.assembler()[0]}
     for folder, path in parts.items():
         link = tmp_path / "nvidia/cu13" / folder / Path(path).name
         link.parent.mkdir(parents=True)
