@@ -127,7 +127,7 @@ uint64_t ops::toInteger(double value, uint32_t width, uint32_t isSigned) {
   if (std::isnan(value))
     return 0;
   uint64_t most = ~uint64_t{0} >> (64 - width) >> isSigned;
-  double limit = 2 * static_cast<double>(most / 2 + 1);
+  double limit = 2 * static_cast<double>((most >> 1) + 1);
   if (value >= limit)
     return most;
   if (value >= 0)
