@@ -86,10 +86,9 @@ uint64_t ops::floatOp(FloatKind kind, Format type, Rounding mode,
         computeRounded(kind, mode, std::bit_cast<double>(a),
                        std::bit_cast<double>(b), std::bit_cast<double>(c)));
 
-  // Only what is subnormal as an f32 is flushed, whatever the type.
-  auto flushed = [&](auto value) {
+  auto flushed = [&](float value) {
     bool tiny = std::abs(value) < std::numeric_limits<float>::min();
-    return flush && tiny ? value * 0 : value;
+    return flush && type == Format::F32 && tiny ? value * 0 : value;
   };
   float x = flushed(decode(type, a)), y = flushed(decode(type, b)),
         z = flushed(decode(type, c));
@@ -100,7 +99,7 @@ uint64_t ops::floatOp(FloatKind kind, Format type, Rounding mode,
   if (type == Format::F32)
     return std::bit_cast<uint32_t>(
         flushed(computeRounded(kind, mode, x, y, z)));
-  return encode(type, flushed(computeWide(kind, mode, x, y, z)), mode);
+  return encode(type, computeWide(kind, mode, x, y, z), mode);
 }
 
 double ops::extremum(double a, double b, uint32_t greater, uint32_t keepNaN) {
