@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Transforms/DialectConversion.h"
@@ -49,7 +50,27 @@ static LogicalResult checkTypes(Operation *op, TypeRange types) {
   return success();
 }
 
+static LogicalResult checkFunction(func::FuncOp function) {
+  if (function.isExternal())
+    return function.emitError("a function needs a body");
+  if (function->getParentOp()->getParentOp())
+    return function.emitError("a function must be in the outermost module");
+  return success();
+}
+
+static LogicalResult checkCall(func::CallOp call) {
+  if (simt::getLaunch(
+          SymbolTable::lookupNearestSymbolFrom(call, call.getCalleeAttr())))
+    return call.emitError("a kernel cannot be called");
+  return success();
+}
+
 static LogicalResult checkOp(Operation *op) {
+  if (auto function = dyn_cast<func::FuncOp>(op);
+      function && failed(checkFunction(function)))
+    return failure();
+  if (auto call = dyn_cast<func::CallOp>(op); call && failed(checkCall(call)))
+    return failure();
   if (auto truncation = dyn_cast<arith::TruncFOp>(op))
     if (truncation.getRoundingmode())
       return op->emitOpError("with a rounding mode is not supported");
@@ -66,6 +87,13 @@ LogicalResult smalti::checkLowerable(ModuleOp module) {
   return failure(walked.wasInterrupted());
 }
 
+/// Upstream has no pattern for this test.
+static LogicalResult lowerIsInf(math::IsInfOp op, PatternRewriter &rewriter) {
+  rewriter.replaceOpWithNewOp<LLVM::IsFPClass>(op, op.getType(),
+                                               op.getOperand(), llvm::fcInf);
+  return success();
+}
+
 namespace {
 struct ConvertSimtToLLVM
     : smalti::impl::ConvertSimtToLLVMBase<ConvertSimtToLLVM> {
@@ -79,6 +107,7 @@ struct ConvertSimtToLLVM
     cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
     populateFuncToLLVMConversionPatterns(converter, patterns);
     populateMathToLLVMConversionPatterns(converter, patterns);
+    patterns.add(lowerIsInf);
     populateVectorToLLVMConversionPatterns(converter, patterns);
     ub::populateUBToLLVMConversionPatterns(converter, patterns);
 

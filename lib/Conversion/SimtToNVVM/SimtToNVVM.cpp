@@ -61,6 +61,10 @@ static unsigned getFirstArch(Operation *op) {
 
 static LogicalResult checkOp(Operation *op, unsigned arch) {
   using namespace simt;
+  if (isa<func::FuncOp>(op) && getLaunch(op) &&
+      getLaunch(op).getCluster() > 1 && arch < 90)
+    return op->emitError("clusters need sm_90 or later, but the target is sm_")
+           << arch;
   if (isa_and_nonnull<math::MathDialect>(op->getDialect()) &&
       !isSupportedMathOp(op))
     return op->emitOpError("is not supported on the GPU");
@@ -101,7 +105,8 @@ static void convertTypes(PtxBuilder &b, func::FuncOp function) {
                                      convertAll(function.getResultTypes())));
 }
 
-static void convertParameters(PtxBuilder &b, func::FuncOp kernel) {
+static SmallVector<DictionaryAttr> getParameterAttrs(PtxBuilder &b,
+                                                     func::FuncOp kernel) {
   Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), tensorMapBytes);
   DictionaryAttr gridConstant = b.getDictionaryAttr(
       {{LLVM::LLVMDialect::getByValAttrName(), TypeAttr::get(bytes)},
@@ -112,35 +117,49 @@ static void convertParameters(PtxBuilder &b, func::FuncOp kernel) {
   for (unsigned i = 0; i < kernel.getNumArguments(); ++i)
     if (kernel.getArgAttr(i, simt::tensorMapAttrName))
       attributes[i] = gridConstant;
-  kernel.setAllArgAttrs(attributes);
+  return attributes;
 }
 
-static LogicalResult convertLaunch(PtxBuilder &b, func::FuncOp kernel,
-                                   simt::LaunchAttr launch) {
+static NamedAttrList getKernelAttrs(PtxBuilder &b, func::FuncOp kernel) {
   using NVVM::NVVMDialect;
   auto alongX = [&](unsigned size) {
     return b.getDenseI32ArrayAttr({static_cast<int32_t>(size), 1, 1});
   };
-  if (launch.getCluster() > 1 && b.arch < 90)
-    return kernel.emitError("clusters need sm_90 or later, but the target is "
-                            "sm_")
-           << b.arch;
-  kernel->setDiscardableAttrs(b.getDictionaryAttr(
-      {{NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr()},
-       {NVVMDialect::getReqntidAttrName(), alongX(launch.getThreads())}}));
+  simt::LaunchAttr launch = simt::getLaunch(kernel);
+  NamedAttrList attributes;
+  attributes.set(NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
+  attributes.set(NVVMDialect::getReqntidAttrName(),
+                 alongX(launch.getThreads()));
   if (launch.getCluster() > 1)
-    kernel->setAttr(NVVMDialect::getClusterDimAttrName(),
-                    alongX(launch.getCluster()));
+    attributes.set(NVVMDialect::getClusterDimAttrName(),
+                   alongX(launch.getCluster()));
 
   // Without a bound on the blocks, ptxas ignores setmaxnreg.
   unsigned minBlocks = launch.getMinBlocks();
   kernel.walk(
       [&](simt::SetRegistersOp) { minBlocks = std::max(minBlocks, 1U); });
   if (minBlocks != 0)
-    kernel->setAttr(NVVMDialect::getMinctasmAttrName(),
-                    b.getI32IntegerAttr(static_cast<int32_t>(minBlocks)));
-  convertParameters(b, kernel);
-  return success();
+    attributes.set(NVVMDialect::getMinctasmAttrName(),
+                   b.getI32IntegerAttr(static_cast<int32_t>(minBlocks)));
+  return attributes;
+}
+
+/// NVVM's attributes may stand only on an llvm.func.
+static void convertKernel(PtxBuilder &b, func::FuncOp kernel) {
+  b.setInsertionPoint(kernel);
+  auto type = LLVM::LLVMFunctionType::get(b.getType<LLVM::LLVMVoidType>(),
+                                          kernel.getArgumentTypes());
+  auto entry =
+      LLVM::LLVMFuncOp::create(b, kernel.getLoc(), kernel.getName(), type);
+  entry->setDiscardableAttrs(getKernelAttrs(b, kernel));
+  entry.setAllArgAttrs(getParameterAttrs(b, kernel));
+  entry.getBody().takeBody(kernel.getBody());
+  kernel.erase();
+  for (auto exit : llvm::make_early_inc_range(entry.getOps<func::ReturnOp>())) {
+    b.setInsertionPoint(exit);
+    LLVM::ReturnOp::create(b, exit.getLoc(), ValueRange());
+    exit.erase();
+  }
 }
 
 static void lowerOp(PtxBuilder &b, Operation *op) {
@@ -158,18 +177,13 @@ static void lowerOp(PtxBuilder &b, Operation *op) {
   op->erase();
 }
 
-static LogicalResult lowerFunction(PtxBuilder &b, func::FuncOp function) {
-  if (simt::LaunchAttr launch = simt::getLaunch(function)) {
-    if (failed(convertLaunch(b, function, launch)))
-      return failure();
-  } else if (!function.isExternal()) {
-    function->setAttr(
-        "llvm.linkage",
-        LLVM::LinkageAttr::get(b.getContext(), LLVM::Linkage::Internal));
-  }
+static void convertFunction(PtxBuilder &b, func::FuncOp function) {
   convertTypes(b, function);
-  function.walk([&](Operation *op) { lowerOp(b, op); });
-  return success();
+  if (simt::getLaunch(function))
+    convertKernel(b, function);
+  else
+    function->setAttr("llvm.linkage",
+                      b.getAttr<LLVM::LinkageAttr>(LLVM::Linkage::Internal));
 }
 
 static void respellSymbols(ModuleOp module) {
@@ -201,9 +215,10 @@ struct ConvertSimtToNVVM
 
     respellSymbols(module);
     PtxBuilder b(module, *arch, debugWaits);
-    for (func::FuncOp function : module.getOps<func::FuncOp>())
-      if (failed(lowerFunction(b, function)))
-        return signalPassFailure();
+    for (auto function :
+         llvm::make_early_inc_range(module.getOps<func::FuncOp>()))
+      convertFunction(b, function);
+    module->walk([&](Operation *op) { lowerOp(b, op); });
   }
 };
 } // namespace

@@ -15,6 +15,16 @@ template <typename Op> static Value read(PtxBuilder &b) {
   return Op::create(b, b.getI32Type());
 }
 
+/// In a kernel, the block's size bounds the index, and masks on it fold away.
+static Value readThreadIndex(PtxBuilder &b, LLVM::LLVMFuncOp kernel) {
+  auto index = NVVM::ThreadIdXOp::create(b, b.getI32Type());
+  if (kernel)
+    if (auto sizes = kernel->getAttrOfType<DenseI32ArrayAttr>(
+            NVVM::NVVMDialect::getReqntidAttrName()))
+      index.setRangeAttr(b.getAttr<LLVM::ConstantRangeAttr>(32, 0, sizes[0]));
+  return index;
+}
+
 static Values lower(PtxBuilder &b, simt::SpecialRegisterOp op) {
   using namespace NVVM;
   // In the order of SpecialRegister.
@@ -26,6 +36,8 @@ static Values lower(PtxBuilder &b, simt::SpecialRegisterOp op) {
       read<ClusterId>};
   if (op.getKind() == simt::SpecialRegister::ClusterRank && b.arch < 90)
     return {b.getInteger(0)};
+  if (op.getKind() == simt::SpecialRegister::ThreadX)
+    return {readThreadIndex(b, op->getParentOfType<LLVM::LLVMFuncOp>())};
   return {readers[llvm::to_underlying(op.getKind())](b)};
 }
 

@@ -9,8 +9,13 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/BuryPointer.h"
 #include "llvm/Support/CommandLine.h"
+#include "llvm/Support/SaveAndRestore.h"
 #include "llvm/Support/TargetSelect.h"
+
+#include <mutex>
+#include <stdexcept>
 
 using namespace llvm;
 using namespace smalti;
@@ -47,54 +52,98 @@ static std::unique_ptr<TargetMachine> createMachine(unsigned arch) {
       std::nullopt, CodeGenOptLevel::Default));
 }
 
-/// LLVM's own handler would print the error and exit.
-static void recordError(const DiagnosticInfo *info, void *errors) {
-  if (info->getSeverity() != DS_Error)
-    return;
-  raw_string_ostream out(*static_cast<std::string *>(errors));
-  DiagnosticPrinterRawOStream printer(out);
-  info->print(printer);
+namespace {
+/// Thrown where LLVM would abort the process.
+struct FatalError : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+/// LLVM's state for one module.
+class Generator {
+public:
+  explicit Generator(const ptx::EmitOptions &options)
+      : options(options), machine(createMachine(options.arch)) {
+    context.setDiscardValueNames(true);
+    context.setDiagnosticHandlerCallBack(recordError, &errorStream);
+  }
+
+  mlir::FailureOr<std::string> run(mlir::ModuleOp module) {
+    auto fail = [&](const Twine &message) -> mlir::LogicalResult {
+      return mlir::emitError(module.getLoc(), message);
+    };
+    code = mlir::translateModuleToLLVMIR(module, context, "kernels",
+                                         /*disableVerification=*/true);
+    if (!code)
+      return mlir::failure();
+    code->setTargetTriple(machine->getTargetTriple());
+    code->setDataLayout(machine->createDataLayout());
+    if (verifyModule(*code, &errorStream))
+      return fail("the kernel is not valid LLVM IR: " + errors);
+    options.onStepDone("translate");
+
+    if (Error error =
+            ptx::linkLibdevice(*code, options.libdevicePath, options.arch))
+      return fail(toString(std::move(error)));
+    options.onStepDone("link");
+    ptx::optimize(*code, *machine);
+    if (options.llvmText)
+      raw_string_ostream(*options.llvmText) << *code;
+    options.onStepDone("optimize");
+
+    passes = std::make_unique<legacy::PassManager>();
+    machine->addPassesToEmitFile(*passes, textStream, nullptr,
+                                 CodeGenFileType::AssemblyFile);
+    passes->run(*code);
+    // The printer's buffer is flushed as it is destroyed.
+    passes.reset();
+    if (!errors.empty())
+      return fail("LLVM cannot compile the kernel: " + errors);
+    options.onStepDone("codegen");
+    return std::string(text);
+  }
+
+private:
+  /// LLVM's own handler would print the error and exit.
+  static void recordError(const DiagnosticInfo *info, void *stream) {
+    DiagnosticPrinterRawOStream printer(
+        *static_cast<raw_string_ostream *>(stream));
+    if (info->getSeverity() == DS_Error)
+      info->print(printer);
+  }
+
+  const ptx::EmitOptions &options;
+  std::string errors;
+  raw_string_ostream errorStream{errors};
+  SmallString<0> text;
+  raw_svector_ostream textStream{text};
+  std::unique_ptr<TargetMachine> machine;
+  LLVMContext context;
+  std::unique_ptr<Module> code;
+  std::unique_ptr<legacy::PassManager> passes;
+};
+} // namespace
+
+/// Whether this thread is inside emitPtx.
+static thread_local bool catchesFatalErrors = false;
+
+static void onFatalError(void *, const char *reason, bool) {
+  if (catchesFatalErrors)
+    throw FatalError(reason);
+  errs() << "LLVM ERROR: " << reason << '\n';
 }
 
 mlir::FailureOr<std::string> ptx::emitPtx(mlir::ModuleOp module,
                                           const EmitOptions &options) {
-  auto fail = [&](const Twine &message) -> mlir::LogicalResult {
-    return mlir::emitError(module.getLoc(), message);
-  };
-  std::unique_ptr<TargetMachine> machine = createMachine(options.arch);
-  LLVMContext context;
-  context.setDiscardValueNames(true);
-  std::string errors;
-  context.setDiagnosticHandlerCallBack(recordError, &errors);
-  std::unique_ptr<Module> code = mlir::translateModuleToLLVMIR(
-      module, context, "kernels", /*disableVerification=*/true);
-  if (!code)
-    return mlir::failure();
-  code->setTargetTriple(machine->getTargetTriple());
-  code->setDataLayout(machine->createDataLayout());
-  raw_string_ostream errorStream(errors);
-  if (verifyModule(*code, &errorStream))
-    return fail("the kernel is not valid LLVM IR: " + errors);
-  options.onStepDone("translate");
-
-  if (Error error = linkLibdevice(*code, options.libdevicePath, options.arch))
-    return fail(toString(std::move(error)));
-  options.onStepDone("link");
-  optimize(*code, *machine);
-  if (options.llvmText)
-    raw_string_ostream(*options.llvmText) << *code;
-  options.onStepDone("optimize");
-
-  SmallString<0> text;
-  {
-    raw_svector_ostream out(text);
-    legacy::PassManager passes;
-    machine->addPassesToEmitFile(passes, out, nullptr,
-                                 CodeGenFileType::AssemblyFile);
-    passes.run(*code);
+  static std::once_flag installed;
+  std::call_once(installed, [] { install_fatal_error_handler(onFatalError); });
+  SaveAndRestore catching(catchesFatalErrors, true);
+  auto generator = std::make_unique<Generator>(options);
+  try {
+    return generator->run(module);
+  } catch (const FatalError &error) {
+    // LLVM's frames unwind without cleaning up, so its state cannot be freed.
+    BuryPointer(std::move(generator));
+    return mlir::emitError(module.getLoc(), "LLVM cannot compile the kernel: ")
+           << std::string(error.what());
   }
-  if (!errors.empty())
-    return fail("LLVM cannot compile the kernel: " + errors);
-  options.onStepDone("codegen");
-  return std::string(text);
 }

@@ -12,8 +12,8 @@ namespace smalti {
 #define GEN_PASS_REGISTRATION
 #include "smalti/Conversion/SimtToLLVM/Passes.h.inc"
 
-/// Reports the first op whose types or rounding no target's code generator
-/// takes. A target's pass calls this before it changes anything.
+/// Reports the first op that no target's code generator takes.
+/// A target's pass calls this before it changes anything.
 mlir::LogicalResult checkLowerable(mlir::ModuleOp module);
 
 } // namespace smalti
