@@ -30,11 +30,11 @@ test: toolkit
 	ninja -C build smalti-unit-tests
 	$(BIN)/lit -sv build/test
 	build/bin/smalti-unit-tests --gtest_brief=1
-	$(BIN)/pytest -q
+	$(BIN)/python -m pytest -q
 
 wheel: configure
 	rm -f dist/smalti-*.whl
-	$(BIN)/pip wheel -q --no-build-isolation --no-deps --wheel-dir dist .
+	$(BIN)/python -m pip wheel -q --no-build-isolation --no-deps --wheel-dir dist .
 	@ls -lh dist/smalti-*.whl
 
 lint: build
