@@ -1,2 +1,2 @@
-smalti_library(SmaltiCompiler Compile.cpp CompileMain.cpp Messages.cpp
-  Metadata.cpp Module.cpp OptMain.cpp)
+smalti_library(SmaltiCompiler Builder.cpp Compile.cpp CompileMain.cpp
+  Messages.cpp Metadata.cpp Module.cpp OptMain.cpp)

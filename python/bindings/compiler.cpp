@@ -106,8 +106,7 @@ void smalti::python::bindCompiler(nb::module_ &module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   bindOptions(module);
   bindResult(module);
-  if (!nb::type<Module>().is_valid())
-    nb::class_<Module>(module, "Module");
+  nb::class_<Module>(module, "Module");
   module.def(
       "print_module", [](const Module &source) { return source.print(); },
       Unlocked());
