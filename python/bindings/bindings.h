@@ -9,10 +9,11 @@ namespace nb = nanobind;
 
 namespace smalti::python {
 
-[[gnu::weak]] void bindBuilder(nb::module_ &module);
+void bindBuilder(nb::module_ &module);
 void bindCompiler(nb::module_ &module);
 void bindDevices(nb::module_ &module);
 void bindDispatcher(nb::module_ &module);
+void bindStopwatch(nb::module_ &module);
 
 /// Returns a string that lives for ever, for quick lookups of an attribute.
 inline nb::handle intern(const char *name) {

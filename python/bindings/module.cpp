@@ -7,9 +7,9 @@ using namespace smalti::python;
 NB_MODULE(_native, module) {
   // Loaded kernels and cached types are meant to outlive the interpreter.
   nb::set_leak_warnings(false);
-  if (bindBuilder)
-    bindBuilder(module);
+  bindBuilder(module);
   bindCompiler(module);
   bindDevices(module);
   bindDispatcher(module);
+  bindStopwatch(module);
 }

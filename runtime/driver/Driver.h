@@ -13,6 +13,7 @@ using Result = int;
 using Context = struct OpaqueContext *;
 using Module = struct OpaqueModule *;
 using Function = struct OpaqueFunction *;
+using Event = struct OpaqueEvent *;
 using Stream = void *;
 using Address = uint64_t;
 
@@ -20,6 +21,7 @@ inline constexpr Result ErrorStreamCaptureImplicit = 906;
 
 enum class DeviceAttribute {
   MultiprocessorCount = 16,
+  L2CacheSize = 38,
   ComputeCapabilityMajor = 75,
   ComputeCapabilityMinor = 76,
   MaxSharedMemoryPerBlockOptin = 97,
@@ -65,6 +67,11 @@ struct LaunchConfig {
   ROW(DeviceGetName, "", char *, int, int)                                     \
   ROW(DevicePrimaryCtxRetain, "", Context *, int)                              \
   ROW(DriverGetVersion, "", int *)                                             \
+  ROW(EventCreate, "", Event *, unsigned)                                      \
+  ROW(EventDestroy, "_v2", Event)                                              \
+  ROW(EventElapsedTime, "", float *, Event, Event)                             \
+  ROW(EventRecord, "", Event, Stream)                                          \
+  ROW(EventSynchronize, "", Event)                                             \
   ROW(FuncSetAttribute, "", Function, FunctionAttribute, int)                  \
   ROW(GetErrorName, "", Result, const char **)                                 \
   ROW(GetErrorString, "", Result, const char **)                               \
@@ -75,6 +82,7 @@ struct LaunchConfig {
   ROW(MemFree, "_v2", Address)                                                 \
   ROW(MemcpyDtoHAsync, "_v2", void *, Address, size_t, Stream)                 \
   ROW(MemcpyHtoDAsync, "_v2", Address, const void *, size_t, Stream)           \
+  ROW(MemsetD8Async, "", Address, unsigned char, size_t, Stream)               \
   ROW(ModuleGetFunction, "", Function *, Module, const char *)                 \
   ROW(ModuleLoadData, "", Module *, const void *)                              \
   ROW(ModuleUnload, "", Module)                                                \

@@ -54,6 +54,8 @@ CUresult cuDeviceGetAttribute(int *out, CUdevice_attribute which, CUdevice) {
     return give(out, 0);
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
     return give(out, 227 * 1024);
+  case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
+    return give(out, 4096);
   default:
     return CUDA_ERROR_INVALID_VALUE;
   }
@@ -155,6 +157,30 @@ CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t bytes, CUstream) {
   std::memcpy(to, reinterpret_cast<void *>(from), bytes);
   return check();
 }
+
+CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes,
+                         CUstream) {
+  std::memset(reinterpret_cast<void *>(to), value, bytes);
+  return check();
+}
+
+// Any two events are half a millisecond apart. The header gives the function
+// that says so a suffix which drivers before 12.8 lack.
+#undef cuEventElapsedTime
+extern "C" CUresult cuEventElapsedTime(float *out, CUevent from, CUevent to) {
+  *out = 0.5;
+  return check(from != to);
+}
+CUresult cuEventCreate(CUevent *out, unsigned flags) {
+  give(out, size_t(++state.allocations));
+  return check(flags == CU_EVENT_DEFAULT);
+}
+CUresult cuEventDestroy(CUevent) {
+  --state.allocations;
+  return CUDA_SUCCESS;
+}
+CUresult cuEventRecord(CUevent, CUstream) { return check(); }
+CUresult cuEventSynchronize(CUevent) { return cuStreamSynchronize(nullptr); }
 
 // The map lists the arguments for a matrix of 16-bit elements.
 CUresult cuTensorMapEncodeTiled(

@@ -8,7 +8,7 @@ import pytest
 
 from handwritten import MlirKernel, add, adder, simt_kernel
 from smalti import _target
-from smalti._native import launch
+from smalti._native import Stopwatch, launch
 
 OnLaunch = c.CFUNCTYPE(None, c.POINTER(c.c_uint), c.c_size_t, c.POINTER(c.c_void_p))
 SECOND_GPU = 1 << 60
@@ -177,3 +177,10 @@ def test_an_older_architecture_is_assembled_for_the_card(gpu, monkeypatch):
         ValueError, match="this sm_90 GPU runs sm_80, sm_86, sm_89, sm_90"
     ):
         add(on_gpu(4096), on_gpu(8192))
+
+
+def test_a_stopwatch_waits_only_when_it_stops(gpu):
+    stopwatch = Stopwatch(0)
+    stopwatch.start(99)
+    assert state.waits == 0
+    assert (stopwatch.stop(99), state.waits) == (500, 1)
