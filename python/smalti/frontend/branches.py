@@ -1,0 +1,134 @@
+"""Traces both sides of a run-time condition into an `scf.if`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from smalti.frontend import values
+from smalti.frontend.emitter import emitter
+from smalti.frontend.flow import Names
+from smalti.frontend.scopes import RESULT, Frame
+from smalti.frontend.values import Handle, Leaf, MismatchError, Unusable, describe
+
+Condition = bool | Leaf
+
+_CHOICE = "<choice>"
+_MISSING = object()
+
+
+def condition_handle(condition: Condition) -> Handle:
+    return emitter().language.hole_for(True)._accept(condition)
+
+
+def negate(condition: Condition) -> Condition:
+    if isinstance(condition, bool):
+        return not condition
+    operands = (condition_handle(condition), condition_handle(True))
+    return condition._filled(emitter().op("arith.xori", operands, "i1"))
+
+
+def either(first: Condition, second: Condition) -> Condition:
+    if isinstance(first, bool):
+        return first or second
+    if isinstance(second, bool):
+        return second or first
+    operands = (condition_handle(first), condition_handle(second))
+    return first._filled(emitter().op("arith.ori", operands, "i1"))
+
+
+def choose(
+    frame: Frame,
+    condition: Condition,
+    if_true: Callable[[], object],
+    if_false: Callable[[], object],
+) -> Any:
+    """The value of one of two expressions; the other is not evaluated."""
+    if isinstance(condition, bool):
+        return if_true() if condition else if_false()
+    branch(
+        frame,
+        condition,
+        lambda: frame.variables.update({_CHOICE: if_true()}),
+        lambda: frame.variables.update({_CHOICE: if_false()}),
+        frozenset({_CHOICE}),
+    )
+    value = frame.look_up(_CHOICE)
+    del frame.variables[_CHOICE]
+    return value
+
+
+def branch(
+    frame: Frame,
+    condition: Leaf,
+    if_true: Callable[[], None],
+    if_false: Callable[[], None],
+    live: Names,
+) -> None:
+    """Runs both arms, then joins the variables that are still needed."""
+    emit = emitter()
+    emit.require_unrestricted("a branch on a run-time value")
+    node, before, first = frame.node, frame.variables, emit.builder.next_value
+    blocks = (emit.builder.block(), emit.builder.block())
+    ends, needs = [], []
+    for block, arm in zip(blocks, (if_true, if_false), strict=True):
+        frame.variables = dict(before)
+        with emit.inside(block):
+            arm()
+        ends.append(frame.variables)
+        needs.append(frame.needed(live))
+    frame.node = node
+
+    frame.variables, patterns = {}, {}
+    for name in ends[0] | ends[1]:
+        both = [end.get(name, _MISSING) for end in ends]
+        if both[0] is both[1]:
+            frame.variables[name] = both[0]
+        elif wanted := [x for x, need in zip(both, needs, strict=True) if name in need]:
+            patterns[name] = _join(name, wanted, first, node.lineno)
+
+    for block, end, need in zip(blocks, ends, needs, strict=True):
+        with emit.inside(block):
+            emit.ops("scf.yield", carried_values(patterns, end, need))
+    types = [hole._ir_type() for hole in values.holes(patterns)]
+    operands = (condition_handle(condition),)
+    results = iter(emit.ops("scf.if", operands, types, regions=blocks))
+    frame.variables |= values.fill(patterns, lambda _: next(results))
+
+
+def carried_values(
+    patterns: dict[str, Any], variables: dict[str, Any], needed: Names
+) -> list[Handle]:
+    """What the end of a region hands on to fill the holes of `patterns`."""
+    handles = []
+    for name, pattern in patterns.items():
+        if name in needed and type(pattern) is not Unusable:
+            handles += values.flatten(pattern, variables[name])
+        else:
+            handles += values.placeholders(pattern)
+    return handles
+
+
+def name_in_message(name: str) -> str:
+    return {RESULT: "the result", _CHOICE: "the expression"}.get(name, f"`{name}`")
+
+
+def _join(name: str, ends: list[Any], first: Handle, line: int) -> Any:
+    """A failure is kept for later, since the variable may never be read."""
+    what = name_in_message(name)
+    for value in ends:
+        if type(value) is Unusable:
+            return value
+        if value is _MISSING:
+            return Unusable(
+                NameError(f"{what} gets a value on only one path from line {line}")
+            )
+    if len(ends) == 1:
+        return values.detach(ends[0], first)
+    try:
+        return values.join(ends[0], ends[1], emitter().language.hole_for)
+    except MismatchError:
+        return Unusable(
+            TypeError(
+                f"{what} is {describe(ends[0])} on one path from line {line} and "
+                f"{describe(ends[1])} on the other; give both one type"
+            )
+        )

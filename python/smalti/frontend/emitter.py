@@ -1,0 +1,156 @@
+"""The state of one trace: where ops go, and what the language adds to Python."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from smalti._native import Builder
+from smalti.frontend.diagnostics import SourceError
+from smalti.frontend.scopes import Frame
+from smalti.frontend.values import Handle, HoleMaker, Leaf
+
+Block = int  # The builder's name for a block.
+
+# The most statements that one trace may run, after inlining and unrolling.
+MAX_STATEMENTS = 100_000
+
+
+class Language(NamedTuple):
+    """What the interpreter asks of a language."""
+
+    # Functions of this package emit ops when called; all others are inlined.
+    package: str
+    # Stands in for a callable that cannot be inlined, such as `range`, if anything.
+    substitute: Callable[[Any], Callable[..., Any] | None]
+    # The type that a Python number takes when it varies at run time.
+    hole_for: HoleMaker
+    # A value as a condition: a bool, or a leaf of type i1.
+    truth: Callable[[Any], bool | Leaf]
+    # What a `for` loop makes of a value, if it can count through it.
+    span: Callable[[Any], Span | None]
+    # The language's error for each of Python's, which is what the interpreter raises.
+    errors: Mapping[type[Exception], type[SourceError]]
+
+
+class Span(NamedTuple):
+    """What a `for` loop counts through. The step is positive."""
+
+    start: Handle
+    stop: Handle
+    step: Handle
+    counter: Leaf  # A hole of their type.
+    # The loop variable for a value of the counter.
+    item: Callable[[Any], object]
+
+
+class StaticEvalError(Exception):
+    """An expression that is evaluated at compile time failed."""
+
+
+class Emitter:
+    """Appends ops to the current block, at the location of the current frame."""
+
+    def __init__(self, language: Language, frame: Frame) -> None:
+        self.language = language
+        self.frame = frame
+        self.builder = Builder()
+        self.entry: Block = self.builder.block()
+        self.block = self.entry
+        # The error for an op with effects or regions, in places that cannot hold one.
+        self.restriction: Callable[[str], Exception] | None = None
+        self._statements = 0
+        self._constants: dict[tuple[str, str], Handle] = {}
+        self._located: tuple[Frame | None, ast.AST | None, int] = (None, None, 0)
+
+    def op(
+        self, name: str, operands: Sequence[Handle], result: str, attributes: str = ""
+    ) -> Handle:
+        """Emits an op with one result. Types and attributes are in MLIR's syntax."""
+        return self.builder.create(
+            self.block, name, operands, (result,), attributes, (), self.location()
+        )
+
+    def ops(
+        self,
+        name: str,
+        operands: Sequence[Handle],
+        results: Sequence[str] = (),
+        attributes: str = "",
+        regions: Sequence[Block] = (),
+    ) -> range:
+        """Emits an op with any number of results and regions."""
+        first = self.builder.create(
+            self.block, name, operands, results, attributes, regions, self.location()
+        )
+        return range(first, first + len(results))
+
+    def constant(self, ir_type: str, value: int | float) -> Handle:
+        key = (ir_type, repr(value))
+        if key not in self._constants:
+            # An op is made after its regions, so the end of the entry block comes
+            # before everything that is being traced.
+            self._constants[key] = self.builder.constant(
+                self.entry, ir_type, value, self.location()
+            )
+        return self._constants[key]
+
+    def parameter(self, block: Block, ir_type: str) -> Handle:
+        return self.builder.argument(block, ir_type, self.location())
+
+    @contextlib.contextmanager
+    def inside(self, block: Block) -> Iterator[None]:
+        outer, self.block = self.block, block
+        try:
+            yield
+        finally:
+            self.block = outer
+
+    @contextlib.contextmanager
+    def restricted(self, error: Callable[[str], Exception]) -> Iterator[None]:
+        outer, self.restriction = self.restriction, error
+        try:
+            yield
+        finally:
+            self.restriction = outer
+
+    def require_unrestricted(self, what: str) -> None:
+        if self.restriction is not None:
+            raise self.restriction(what)
+
+    def count_statement(self) -> None:
+        self._statements += 1
+        if self._statements > MAX_STATEMENTS:
+            raise RecursionError(
+                f"the kernel has more than {MAX_STATEMENTS} statements once its calls "
+                "are inlined and its static loops unrolled; use a loop over range()"
+            )
+
+    def location(self) -> int:
+        frame, node, location = self._located
+        if frame is not self.frame or node is not self.frame.node:
+            location = self._locate(self.frame)
+            self._located = (self.frame, self.frame.node, location)
+        return location
+
+    def _locate(self, frame: Frame) -> int:
+        return self.builder.location(
+            frame.source.filename.encode(errors="backslashreplace").decode(),
+            frame.node.lineno,
+            frame.node.col_offset + 1,
+            None if frame.caller is None else self._locate(frame.caller),
+        )
+
+
+active: ContextVar[Emitter] = ContextVar("emitter")
+
+
+def emitter() -> Emitter:
+    """The trace that this thread is running."""
+    try:
+        return active.get()
+    except LookupError:
+        raise RuntimeError("this can be used only inside a kernel") from None

@@ -1,0 +1,293 @@
+"""Evaluates expressions. Operators are Python's own: a leaf's operators emit ops."""
+
+import ast
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn
+
+from smalti.frontend import calls, statements, static
+from smalti.frontend.branches import Condition, choose, either, negate
+from smalti.frontend.emitter import emitter
+from smalti.frontend.flow import NO_NAMES
+from smalti.frontend.scopes import Frame
+from smalti.frontend.values import describe, is_constant
+
+
+def evaluate(frame: Frame, node: ast.expr) -> Any:
+    frame.node = node
+    return _HANDLERS.get(type(node), unsupported)(frame, node)
+
+
+def test(frame: Frame, node: ast.expr) -> Condition:
+    value = evaluate(frame, node)
+    frame.node = node
+    return emitter().language.truth(value)
+
+
+def unsupported(frame: Frame, node: ast.AST) -> NoReturn:
+    name = type(node).__name__
+    what = _DESCRIPTIONS.get(name, f"`{name.lower()}`")
+    raise SyntaxError(f"a kernel cannot use {what}")
+
+
+def unpack(value: object) -> Sequence[Any]:
+    if not isinstance(value, tuple | list | range):
+        raise TypeError(f"cannot unpack {describe(value)}, which is not a tuple")
+    return value
+
+
+def binary(
+    frame: Frame,
+    node: ast.expr | ast.stmt,
+    left: ast.expr,
+    op: ast.operator,
+    right: ast.expr,
+) -> Any:
+    x, y = evaluate(frame, left), evaluate(frame, right)
+    frame.node = node
+    return _OPERATORS[type(op)](x, y)
+
+
+def _unary(frame: Frame, node: ast.UnaryOp) -> Any:
+    if isinstance(node.op, ast.Not):
+        return negate(test(frame, node.operand))
+    value = evaluate(frame, node.operand)
+    frame.node = node
+    if isinstance(node.op, ast.Invert) and isinstance(value, bool):
+        raise TypeError("`~` of a Python bool is -1 or -2; use `not`")
+    return _OPERATORS[type(node.op)](value)
+
+
+def _boolean(frame: Frame, node: ast.BoolOp, position: int = 0) -> Any:
+    """Python's `and` and `or`, but a run-time operand makes the result a bool."""
+    value = evaluate(frame, node.values[position])
+    if position + 1 == len(node.values):
+        return value
+    truth = emitter().language.truth
+    condition, decides = truth(value), isinstance(node.op, ast.Or)
+    if isinstance(condition, bool):
+        return value if condition == decides else _boolean(frame, node, position + 1)
+    arms = [lambda: truth(_boolean(frame, node, position + 1)), lambda: decides]
+    return choose(frame, condition, arms[decides], arms[not decides])
+
+
+def _compare(frame: Frame, node: ast.Compare) -> Any:
+    truth = emitter().language.truth
+
+    def chain(left: object, position: int) -> Any:
+        right = evaluate(frame, node.comparators[position])
+        frame.node = node
+        result = _OPERATORS[type(node.ops[position])](left, right)
+        if position + 1 == len(node.ops):
+            return result
+        return choose(
+            frame,
+            truth(result),
+            lambda: truth(chain(right, position + 1)),
+            lambda: False,
+        )
+
+    return chain(evaluate(frame, node.left), 0)
+
+
+def _equal(x: Any, y: Any) -> Any:
+    if not (isinstance(x, tuple) and isinstance(y, tuple)):
+        return x == y
+    if len(x) != len(y):
+        return False
+    truth = emitter().language.truth
+    differs = (negate(truth(each)) for each in map(_equal, x, y))
+    return negate(functools.reduce(either, [False, *differs]))
+
+
+def _unequal(x: Any, y: Any) -> Any:
+    if isinstance(x, tuple) and isinstance(y, tuple):
+        return negate(_equal(x, y))
+    return x != y
+
+
+def _contained(item: object, container: Any) -> Condition:
+    if not isinstance(container, tuple | list):
+        return item in container
+    truth = emitter().language.truth
+    matches = (truth(_equal(item, each)) for each in container)
+    return functools.reduce(either, [False, *matches])
+
+
+def _conditional(frame: Frame, node: ast.IfExp) -> Any:
+    condition = test(frame, node.test)
+    frame.node = node
+    return choose(
+        frame,
+        condition,
+        lambda: evaluate(frame, node.body),
+        lambda: evaluate(frame, node.orelse),
+    )
+
+
+def _attribute(frame: Frame, node: ast.Attribute) -> Any:
+    owner = evaluate(frame, node.value)
+    frame.node = node
+    return calls.attribute(owner, node.attr)
+
+
+def _subscript(frame: Frame, node: ast.Subscript) -> Any:
+    container, key = evaluate(frame, node.value), evaluate(frame, node.slice)
+    frame.node = node
+    return container[key]
+
+
+def _slice(frame: Frame, node: ast.Slice) -> slice:
+    bounds = (node.lower, node.upper, node.step)
+    return slice(*(each and evaluate(frame, each) for each in bounds))
+
+
+def _items(frame: Frame, nodes: list[ast.expr]) -> tuple[Any, ...]:
+    items: list[Any] = []
+    for node in nodes:
+        if isinstance(node, ast.Starred):
+            items += unpack(evaluate(frame, node.value))
+        else:
+            items.append(evaluate(frame, node))
+    return tuple(items)
+
+
+def _dict(frame: Frame, node: ast.Dict) -> dict[Any, Any]:
+    result = {}
+    for key, value in zip(node.keys, node.values, strict=True):
+        if key is None:
+            result.update(evaluate(frame, value))
+        else:
+            result[evaluate(frame, key)] = evaluate(frame, value)
+    return result
+
+
+def _call(frame: Frame, node: ast.Call) -> Any:
+    callee = evaluate(frame, node.func)
+    if callee is static.static_eval or callee is static.static_assert:
+        return static.special_call(frame, node, callee)
+    arguments = _items(frame, node.args)
+    keywords: dict[str, Any] = {}
+    for keyword in node.keywords:
+        value = evaluate(frame, keyword.value)
+        more = {**value} if keyword.arg is None else {keyword.arg: value}
+        if repeated := keywords.keys() & more.keys():
+            raise TypeError(f"the argument `{min(repeated)}` is given twice")
+        keywords |= more
+    frame.node = node
+    return calls.call(callee, *arguments, **keywords)
+
+
+def _comprehension(frame: Frame, node: ast.GeneratorExp | ast.ListComp) -> Any:
+    """Unrolls a comprehension into a tuple."""
+    emit = emitter()
+    inner = emit.frame = Frame(frame.source, frame, frame.caller, {})
+    inner.locals = NO_NAMES
+
+    def generate(clauses: list[ast.comprehension]) -> Iterator[Any]:
+        if not clauses:
+            emit.count_statement()
+            yield evaluate(inner, node.elt)
+            return
+        items = static.items(inner, clauses[0].iter)
+        if items is None:
+            items = _constant_items(evaluate(inner, clauses[0].iter))
+        for item in items:
+            statements.assign(inner, clauses[0].target, item)
+            if all(_constant_test(inner, each) for each in clauses[0].ifs):
+                yield from generate(clauses[1:])
+
+    result = tuple(generate(node.generators))
+    emit.frame = frame
+    return result
+
+
+def _constant_items(value: object) -> Sequence[Any]:
+    if not isinstance(value, tuple | range):
+        raise TypeError(
+            f"a comprehension cannot run over {describe(value)}; it takes a tuple, a "
+            "constant range or static_iter()"
+        )
+    return value
+
+
+def _constant_test(frame: Frame, node: ast.expr) -> bool:
+    condition = test(frame, node)
+    if not isinstance(condition, bool):
+        raise TypeError("a comprehension's `if` must be known at compile time")
+    return condition
+
+
+def _formatted(frame: Frame, node: ast.FormattedValue) -> str:
+    value = evaluate(frame, node.value)
+    if not is_constant(value):
+        raise NotImplementedError("an f-string in a kernel can hold only constants")
+    if node.conversion != -1:
+        value = {"s": str, "r": repr, "a": ascii}[chr(node.conversion)](value)
+    return format(value, evaluate(frame, node.format_spec) if node.format_spec else "")
+
+
+_HANDLERS: dict[type[ast.expr], Callable[[Frame, Any], Any]] = {
+    ast.Constant: lambda frame, node: node.value,
+    ast.Name: lambda frame, node: frame.look_up(node.id),
+    ast.Attribute: _attribute,
+    ast.Subscript: _subscript,
+    ast.Slice: _slice,
+    ast.Tuple: lambda frame, node: _items(frame, node.elts),
+    ast.Dict: _dict,
+    ast.BinOp: lambda frame, node: binary(frame, node, node.left, node.op, node.right),
+    ast.UnaryOp: _unary,
+    ast.BoolOp: _boolean,
+    ast.Compare: _compare,
+    ast.IfExp: _conditional,
+    ast.Call: _call,
+    ast.Lambda: lambda frame, node: calls.Closure.define(frame, node),
+    ast.GeneratorExp: _comprehension,
+    ast.ListComp: _comprehension,
+    ast.JoinedStr: lambda frame, node: "".join(_items(frame, node.values)),
+    ast.FormattedValue: _formatted,
+}
+
+_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: operator.pow,
+    ast.MatMult: operator.matmul,
+    ast.LShift: operator.lshift,
+    ast.RShift: operator.rshift,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.UAdd: operator.pos,
+    ast.USub: operator.neg,
+    ast.Invert: operator.invert,
+    ast.Eq: _equal,
+    ast.NotEq: _unequal,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Is: operator.is_,
+    ast.IsNot: operator.is_not,
+    ast.In: _contained,
+    ast.NotIn: lambda item, container: negate(_contained(item, container)),
+}
+
+# For the syntax whose node is not named after its keyword.
+_DESCRIPTIONS = {
+    "List": "a list; use a tuple",
+    "Set": "a set; use a tuple",
+    "SetComp": "a set; use a tuple",
+    "DictComp": "a dict comprehension outside static_eval()",
+    "NamedExpr": "`:=`",
+    "ClassDef": "`class`",
+    "Delete": "`del`",
+    "ImportFrom": "`import`",
+    "YieldFrom": "`yield`",
+    "AsyncFunctionDef": "`async def`",
+}

@@ -1,0 +1,191 @@
+"""Puts a function's statements in a normal form and finds where variables are live."""
+
+import ast
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
+
+FunctionNode = ast.FunctionDef | ast.Lambda
+Names = frozenset[str]
+NO_NAMES: Names = frozenset()
+
+_JUMPS = (ast.Return, ast.Break, ast.Continue)
+_COMPREHENSIONS = (ast.GeneratorExp, ast.ListComp, ast.SetComp, ast.DictComp)
+_Node = TypeVar("_Node", bound=ast.AST)
+
+
+class Jumps(NamedTuple):
+    """What is live where `continue` and `break` lead."""
+
+    to_continue: Names = NO_NAMES
+    to_break: Names = NO_NAMES
+
+
+class Flow:
+    """The normal form of a function's body, and facts about its variables.
+
+    In the normal form the body ends in a `return`; what follows an `if` with one arm
+    that always jumps away has moved into the other arm; and a `while` that can be
+    left by `break` or `return` is a `while True`.
+    """
+
+    def __init__(self, function: FunctionNode) -> None:
+        # Variables that an inner function reads, which it may do at any time.
+        self.captured: set[str] = set()
+        self.live_after: dict[ast.stmt, Names] = {}
+        self.live_at_head: dict[ast.stmt, Names] = {}
+        self.assigned: dict[ast.stmt, Names] = {}
+        self._read: dict[ast.stmt, Names] = {}
+
+        if isinstance(function, ast.Lambda):
+            body: list[ast.stmt] = [_at(function.body, ast.Return(function.body))]
+        else:
+            body = [*function.body, _at(function.body[-1], ast.Return(None))]
+        self.locals = self._scan_all(body) | set(parameter_names(function.args))
+        self.body = _normalize(body)
+        self._live_before(self.body, NO_NAMES, Jumps(), record=True)
+
+    def _scan_all(self, block: Iterable[ast.stmt]) -> Names:
+        return NO_NAMES.union(*map(self._scan, block))
+
+    def _scan(self, statement: ast.stmt) -> Names:
+        """Notes what a statement reads itself and what it or its blocks assign."""
+        read: set[str] = set()
+        assigned: set[str] = set()
+        if isinstance(statement, ast.If | ast.While | ast.For):
+            if isinstance(statement, ast.For):
+                self._collect(statement.iter, read, assigned)
+                self._collect(statement.target, read, assigned)
+            else:
+                self._collect(statement.test, read, assigned)
+            assigned |= self._scan_all(statement.body + statement.orelse)
+        elif not isinstance(statement, ast.AnnAssign) or statement.value is not None:
+            self._collect(statement, read, assigned)
+            if isinstance(statement, ast.AugAssign):
+                read |= assigned
+        self._read[statement] = frozenset(read)
+        self.assigned[statement] = frozenset(assigned)
+        return self.assigned[statement]
+
+    def _collect(self, node: ast.AST, read: set[str], assigned: set[str]) -> None:
+        if type(node) is ast.Name:
+            (read if type(node.ctx) is ast.Load else assigned).add(node.id)
+        elif type(node) is ast.Attribute:
+            self._collect(node.value, read, assigned)
+        elif type(node) is not ast.Constant:
+            if isinstance(node, ast.FunctionDef):
+                assigned.add(node.name)
+            if isinstance(node, FunctionNode):
+                read, assigned = self.captured, set()
+            elif isinstance(node, _COMPREHENSIONS):
+                assigned = set()
+            for child in ast.iter_child_nodes(node):
+                self._collect(child, read, assigned)
+
+    def _live_before(
+        self, block: list[ast.stmt], live: Names, jumps: Jumps, record: bool
+    ) -> Names:
+        for statement in reversed(block):
+            if record:
+                self.live_after[statement] = live
+            if isinstance(statement, ast.If):
+                live = self._live_before(
+                    statement.body, live, jumps, record
+                ) | self._live_before(statement.orelse, live, jumps, record)
+            elif isinstance(statement, ast.While | ast.For):
+                live = self._live_at_head(statement, live, record)
+            elif isinstance(statement, ast.Break):
+                live = jumps.to_break
+            elif isinstance(statement, ast.Continue):
+                live = jumps.to_continue
+            elif isinstance(statement, ast.Return):
+                live = NO_NAMES
+            else:
+                live -= self.assigned[statement]
+            live |= self._reads(statement)
+        return live
+
+    def _live_at_head(
+        self, loop: ast.While | ast.For, after: Names, record: bool
+    ) -> Names:
+        # What the back edge makes live is live at the head already, so one pass that
+        # ignores it finds the head's set.
+        head = self._live_before(loop.body, NO_NAMES, Jumps(to_break=after), False)
+        if isinstance(loop, ast.For):
+            targets: set[str] = set()
+            self._collect(loop.target, set(), targets)
+            head = (head - targets) | after
+        elif not is_endless(loop):
+            head |= after | self._reads(loop)
+        if record:
+            self.live_at_head[loop] = head
+            self._live_before(loop.body, head, Jumps(head, after), True)
+        return head
+
+    def _reads(self, statement: ast.stmt) -> Names:
+        if statement not in self._read:  # The normal form made it.
+            self._scan(statement)
+        return self._read[statement]
+
+
+def parameter_names(arguments: ast.arguments) -> list[str]:
+    every = (
+        *arguments.posonlyargs,
+        *arguments.args,
+        arguments.vararg,
+        *arguments.kwonlyargs,
+        arguments.kwarg,
+    )
+    return [argument.arg for argument in every if argument is not None]
+
+
+def is_endless(loop: ast.While) -> bool:
+    return isinstance(loop.test, ast.Constant) and bool(loop.test.value)
+
+
+def _at(place: ast.AST, node: _Node) -> _Node:
+    return ast.copy_location(node, place)
+
+
+def _normalize(block: list[ast.stmt]) -> list[ast.stmt]:
+    for position, statement in enumerate(block):
+        end = position + 1
+        if isinstance(statement, _JUMPS):
+            return block[:end]
+        if isinstance(statement, ast.If):
+            arms = [statement.body, statement.orelse]
+            stays = [arm for arm in arms if not _always_jumps(arm)]
+            if len(stays) == 1:
+                stays[0] += block[end:]
+            statement.body, statement.orelse = map(_normalize, arms)
+            if len(stays) < 2:
+                return block[:end]
+        elif isinstance(statement, ast.While | ast.For):
+            if (
+                isinstance(statement, ast.While)
+                and not is_endless(statement)
+                and _can_leave(statement.body, (ast.Break, ast.Return))
+            ):
+                leave: ast.stmt = _at(statement, ast.Break())
+                guard = ast.If(statement.test, statement.body, [leave])
+                statement.body = [_at(statement, guard)]
+                statement.test = _at(statement.test, ast.Constant(True))
+            statement.body = _normalize(statement.body)
+    return block
+
+
+def _always_jumps(block: list[ast.stmt]) -> bool:
+    last = block[-1] if block else None
+    if isinstance(last, ast.If):
+        return _always_jumps(last.body) and _always_jumps(last.orelse)
+    return isinstance(last, _JUMPS)
+
+
+def _can_leave(block: list[ast.stmt], jumps: tuple[type[ast.stmt], ...]) -> bool:
+    return any(
+        isinstance(each, jumps)
+        or (isinstance(each, ast.If) and _can_leave(each.body + each.orelse, jumps))
+        or (
+            isinstance(each, ast.While | ast.For) and _can_leave(each.body, (ast.Return,))
+        )
+        for each in block
+    )

@@ -1,0 +1,92 @@
+"""The variables of one call of a function, and the lookup of names."""
+
+from __future__ import annotations
+
+import ast
+from types import FunctionType
+from typing import Any
+
+from smalti.frontend.diagnostics import Location
+from smalti.frontend.flow import NO_NAMES, Jumps, Names
+from smalti.frontend.source import Source
+from smalti.frontend.values import Unusable
+
+# The IR has no jumps, so a jump sets variables, which join like any other. Each flag
+# is a bool or a run-time condition.
+RUNNING = "<running>"  # No jump is under way.
+BROKE = "<broke>"
+RETURNED = "<returned>"
+RESULT = "<result>"
+NO_JUMP = {RUNNING: True, BROKE: False, RETURNED: False}
+
+
+class Frame:
+    """One call that is being inlined, or a comprehension in one."""
+
+    def __init__(
+        self,
+        source: Source,
+        outer: Frame | FunctionType,
+        caller: Frame | None,
+        variables: dict[str, Any],
+    ) -> None:
+        self.source = source
+        self.outer = outer  # Where other names are looked up.
+        self.caller = caller
+        self.depth: int = 0 if caller is None else caller.depth + 1
+        self.variables = variables | NO_JUMP
+        self.locals = source.flow.locals
+        self.jumps = Jumps()
+        self.node: ast.expr | ast.stmt = source.node  # What is being evaluated.
+
+    def look_up(self, name: str) -> Any:
+        scope: Frame | FunctionType = self
+        while isinstance(scope, Frame):
+            if name in scope.variables:
+                value = scope.variables[name]
+                if type(value) is Unusable:
+                    raise value.error
+                return value
+            if name in scope.locals:
+                raise NameError(f"`{name}` is read before it has a value")
+            scope = scope.outer
+        free = scope.__code__.co_freevars
+        if name in free and scope.__closure__:
+            try:
+                return scope.__closure__[free.index(name)].cell_contents
+            except ValueError:
+                raise NameError(f"`{name}` is read before it has a value") from None
+        if name in scope.__globals__:
+            return scope.__globals__[name]
+        if name in scope.__builtins__:
+            return scope.__builtins__[name]
+        raise NameError(f"`{name}` is not defined")
+
+    def needed(self, live: Names) -> Names:
+        """What may still be read on this path, given what is live if it runs on."""
+        running, broke, returned = (self.variables[flag] for flag in NO_JUMP)
+        names = set(NO_JUMP)
+        if running is not False:
+            names |= live
+        if running is not True and broke is not True and returned is not True:
+            names |= self.jumps.to_continue
+        if broke is not False:
+            names |= self.jumps.to_break
+        if returned is not False:
+            names.add(RESULT)
+        # After a return, only a function that is returned can read a variable.
+        if returned is not True or self.variables.get(RESULT) is not None:
+            names |= self.source.flow.captured
+        return NO_NAMES | names
+
+    def location(self) -> Location:
+        node, source = self.node, self.source
+        return Location(
+            source.filename,
+            node.lineno,
+            node.col_offset,
+            node.end_col_offset if node.end_lineno == node.lineno else None,
+            source.name,
+            source.lines[node.lineno - 1],
+            self.caller.location() if self.caller else None,
+        )

@@ -1,0 +1,181 @@
+"""Runs statements."""
+
+import ast
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from smalti.frontend import calls, expressions, loops, static
+from smalti.frontend.branches import branch, either, negate
+from smalti.frontend.emitter import emitter
+from smalti.frontend.flow import Jumps, Names, is_endless
+from smalti.frontend.scopes import BROKE, NO_JUMP, RESULT, RETURNED, RUNNING, Frame
+from smalti.frontend.values import describe
+
+
+def run(frame: Frame, block: Sequence[ast.stmt]) -> None:
+    emit = emitter()
+    for position, statement in enumerate(block):
+        if frame.variables[RUNNING] is not True:
+            rest = functools.partial(run, frame, block[position:])
+            _unless_jumping(frame, rest, frame.source.flow.live_after[block[-1]])
+            return
+        frame.node = statement
+        emit.count_statement()
+        _HANDLERS.get(type(statement), expressions.unsupported)(frame, statement)
+
+
+def assign(frame: Frame, target: ast.expr, value: Any) -> None:
+    if isinstance(target, ast.Name):
+        frame.variables[target.id] = value
+        return
+    frame.node = target
+    if not isinstance(target, ast.Tuple | ast.List):
+        raise TypeError(
+            "a kernel can assign only to variables: its values are immutable, and "
+            "arrays are written with store() or scatter()"
+        )
+    targets, items = list(target.elts), list(expressions.unpack(value))
+    for position, each in enumerate(targets):
+        if isinstance(each, ast.Starred) and len(items) >= len(targets) - 1:
+            end = len(items) - (len(targets) - position - 1)
+            items[position:end] = [tuple(items[position:end])]
+            targets[position] = each.value
+    if len(items) != len(targets):
+        raise ValueError(f"cannot unpack {len(items)} values into {len(targets)}")
+    for each, item in zip(targets, items, strict=True):
+        assign(frame, each, item)
+
+
+def _unless_jumping(frame: Frame, action: Callable[[], None], live: Names) -> None:
+    def proceed() -> None:
+        frame.variables |= NO_JUMP
+        action()
+
+    def skip() -> None:
+        frame.variables[RUNNING] = False
+
+    running = frame.variables[RUNNING]
+    if running is True:
+        action()
+    elif running is not False:
+        branch(frame, running, proceed, skip, live)
+
+
+def _assign(frame: Frame, node: ast.Assign) -> None:
+    value = expressions.evaluate(frame, node.value)
+    for target in node.targets:
+        assign(frame, target, value)
+
+
+def _annotated_assign(frame: Frame, node: ast.AnnAssign) -> None:
+    if node.value is not None:
+        assign(frame, node.target, expressions.evaluate(frame, node.value))
+
+
+def _augmented_assign(frame: Frame, node: ast.AugAssign) -> None:
+    value = None
+    if isinstance(node.target, ast.Name):
+        value = expressions.binary(frame, node, node.target, node.op, node.value)
+    assign(frame, node.target, value)
+
+
+def _define(frame: Frame, node: ast.FunctionDef) -> None:
+    function: object = calls.Closure.define(frame, node)
+    for decorator in reversed(node.decorator_list):
+        function = calls.call(expressions.evaluate(frame, decorator), function)
+    frame.variables[node.name] = function
+
+
+def _if(frame: Frame, node: ast.If) -> None:
+    condition = expressions.test(frame, node.test)
+    if isinstance(condition, bool):
+        run(frame, node.body if condition else node.orelse)
+        return
+    frame.node = node
+    branch(
+        frame,
+        condition,
+        lambda: run(frame, node.body),
+        lambda: run(frame, node.orelse),
+        frame.source.flow.live_after[node],
+    )
+
+
+@contextlib.contextmanager
+def _in_loop(frame: Frame, node: ast.For | ast.While) -> Iterator[None]:
+    frame.node = node
+    if node.orelse:
+        raise SyntaxError("a loop in a kernel cannot have an `else`")
+    flow, outer = frame.source.flow, frame.jumps
+    frame.jumps = Jumps(flow.live_at_head[node], flow.live_after[node])
+    yield
+    frame.jumps = outer
+
+
+def _while(frame: Frame, node: ast.While) -> None:
+    body = functools.partial(run, frame, node.body)
+    with _in_loop(frame, node):
+        if is_endless(node):
+            loops.endless_loop(frame, node, body)
+        else:
+            test = functools.partial(expressions.test, frame, node.test)
+            loops.conditional_loop(frame, node, test, body)
+
+
+def _for(frame: Frame, node: ast.For) -> None:
+    def body(item: object) -> None:
+        assign(frame, node.target, item)
+        run(frame, node.body)
+
+    items = static.items(frame, node.iter)
+    if items is None:
+        iterable = expressions.evaluate(frame, node.iter)
+        span = emitter().language.span(iterable)
+        if span is None:
+            raise TypeError(
+                f"cannot loop over {describe(iterable)}; a kernel loops over range(), or "
+                "unrolls static_iter()"
+            )
+        with _in_loop(frame, node):
+            loops.counted_loop(frame, node, span, body)
+        return
+    with _in_loop(frame, node):
+        for item in items:
+            step = functools.partial(body, item)
+            _unless_jumping(frame, step, frame.jumps.to_continue)
+            stopped = either(frame.variables[BROKE], frame.variables[RETURNED])
+            frame.variables[RUNNING] = negate(stopped)
+    frame.variables |= {RUNNING: negate(frame.variables[RETURNED]), BROKE: False}
+
+
+def _return(frame: Frame, node: ast.Return) -> None:
+    value = None if node.value is None else expressions.evaluate(frame, node.value)
+    if frame.caller is None and value is not None:
+        raise TypeError("a kernel cannot return a value; store it in an array")
+    frame.variables |= {RUNNING: False, RETURNED: True, RESULT: value}
+
+
+def _assert(frame: Frame, node: ast.Assert) -> None:
+    condition = expressions.test(frame, node.test)
+    if not isinstance(condition, bool):
+        raise NotImplementedError("`assert` needs a condition known at compile time")
+    static.check(frame, condition, node.msg)
+
+
+_HANDLERS: dict[type[ast.stmt], Callable[[Frame, Any], object]] = {
+    ast.Assign: _assign,
+    ast.AnnAssign: _annotated_assign,
+    ast.AugAssign: _augmented_assign,
+    ast.Expr: lambda frame, node: expressions.evaluate(frame, node.value),
+    ast.Pass: lambda frame, node: None,
+    ast.FunctionDef: _define,
+    ast.If: _if,
+    ast.While: _while,
+    ast.For: _for,
+    ast.Return: _return,
+    ast.Break: lambda frame, _: frame.variables.update({RUNNING: False, BROKE: True}),
+    ast.Continue: lambda frame, _: frame.variables.update({RUNNING: False}),
+    ast.Assert: _assert,
+}
