@@ -1,0 +1,153 @@
+"""The element types and the rules by which they promote."""
+
+from __future__ import annotations
+
+import enum
+import math
+from typing import TYPE_CHECKING
+
+from smalti import tile as ct
+from smalti.frontend.values import describe
+from smalti.tile._errors import TileTypeError, TileValueError
+
+if TYPE_CHECKING:
+    from smalti.tile._tile import Tile
+
+Number = bool | int | float
+
+
+class Kind(enum.IntEnum):
+    """In the order of promotion. A storage float does no arithmetic."""
+
+    BOOL = 0
+    INTEGER = 1
+    FLOAT = 2
+    STORAGE_FLOAT = 3
+
+
+_BY_NAME: dict[str, DType] = {}
+
+
+class DType:
+    """The type of a tile's elements. Calling it converts a scalar."""
+
+    def __init__(
+        self, name: str, bitwidth: int, kind: Kind, ir: str, largest: Number = math.inf
+    ) -> None:
+        self.name = self.__name__ = name
+        self.bitwidth = bitwidth
+        self._kind = kind
+        self._ir = ir
+        self._is_float = kind >= Kind.FLOAT
+        self._signed = kind != Kind.BOOL and not name.startswith("u")
+        self._min: Number = -largest
+        self._max: Number = largest
+        if not self._is_float:
+            bits = int(ir[1:]) - self._signed
+            self._min, self._max = -(2**bits) * self._signed, 2**bits - 1
+        _BY_NAME[name] = self
+
+    def __call__(self, value: Tile | Number = 0, /) -> Tile:
+        return ct.full((), value, self)
+
+    def __eq__(self, other: object) -> bool:
+        return self is other or self is find_dtype(other)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __reduce__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+bool_ = _BY_NAME["bool"] = DType("bool_", 8, Kind.BOOL, "i1")
+int8 = DType("int8", 8, Kind.INTEGER, "i8")
+int16 = DType("int16", 16, Kind.INTEGER, "i16")
+int32 = DType("int32", 32, Kind.INTEGER, "i32")
+int64 = DType("int64", 64, Kind.INTEGER, "i64")
+uint8 = DType("uint8", 8, Kind.INTEGER, "i8")
+uint16 = DType("uint16", 16, Kind.INTEGER, "i16")
+uint32 = DType("uint32", 32, Kind.INTEGER, "i32")
+uint64 = DType("uint64", 64, Kind.INTEGER, "i64")
+float16 = DType("float16", 16, Kind.FLOAT, "f16")
+bfloat16 = DType("bfloat16", 16, Kind.FLOAT, "bf16")
+float32 = DType("float32", 32, Kind.FLOAT, "f32")
+float64 = DType("float64", 64, Kind.FLOAT, "f64")
+tfloat32 = DType("tfloat32", 32, Kind.STORAGE_FLOAT, "tf32")
+# Conversions to these saturate.
+float8_e4m3fn = DType("float8_e4m3fn", 8, Kind.STORAGE_FLOAT, "f8E4M3FN", 448.0)
+float8_e5m2 = DType("float8_e5m2", 8, Kind.STORAGE_FLOAT, "f8E5M2", 57344.0)
+
+
+def named(name: str) -> DType:
+    return _BY_NAME[name]
+
+
+def find_dtype(spec: object) -> DType | None:
+    """Our dtype for one of ours, NumPy's, ml_dtypes' or PyTorch's."""
+    if isinstance(spec, DType):
+        return spec
+    kind = spec if isinstance(spec, type) else type(spec)
+    if kind.__module__.partition(".")[0] not in ("numpy", "ml_dtypes", "torch"):
+        return None
+    name = kind.__name__ if kind is spec else str(spec).removeprefix("torch.")
+    return _BY_NAME.get(name)
+
+
+def as_dtype(spec: object) -> DType:
+    dtype = find_dtype(spec)
+    if dtype is None:
+        raise TileTypeError(f"expected a dtype such as ct.float32, not {describe(spec)}")
+    return dtype
+
+
+def dtype_of(value: Number) -> DType:
+    """The dtype that a Python number has when nothing else gives it one."""
+    if isinstance(value, bool):
+        return bool_
+    if isinstance(value, float):
+        return float32
+    for dtype in (int32, int64, uint64):
+        if dtype._min <= value <= dtype._max:
+            return dtype
+    raise TileValueError("an integer constant does not fit in 64 bits")
+
+
+def common_dtype(x: DType, y: DType) -> DType | None:
+    """The dtype that both promote to, if there is one."""
+    if x is y:
+        return x
+    if Kind.STORAGE_FLOAT in (x._kind, y._kind):
+        return None
+    if x._kind != y._kind:
+        return x if x._kind > y._kind else y
+    if x._signed != y._signed or x.bitwidth == y.bitwidth:
+        return None
+    return x if x.bitwidth > y.bitwidth else y
+
+
+def promote(x: DType, y: DType) -> DType:
+    dtype = common_dtype(x, y)
+    if dtype is None:
+        raise TileTypeError(f"{x} and {y} have no common dtype; convert with astype()")
+    return dtype
+
+
+def require_in_range(value: Number, dtype: DType) -> None:
+    if not dtype._is_float and not dtype._min <= value <= dtype._max:
+        raise TileValueError(f"the constant {value} does not fit in {dtype}")
+
+
+def convert_number(value: Number, dtype: DType) -> Number:
+    """What a cast makes of a number. Rounding a float is left to the IR builder."""
+    if dtype is bool_:
+        return bool(value)
+    if dtype._is_float or isinstance(value, float):
+        if math.isnan(value):
+            return value if dtype._is_float else 0
+        clamped = min(max(value, dtype._min), dtype._max)
+        return float(clamped) if dtype._is_float else int(clamped)
+    return int((value - dtype._min) % (1 << dtype.bitwidth) + dtype._min)

@@ -1,0 +1,148 @@
+"""The decorators `kernel` and `function`, and the hints that a kernel can carry."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import re
+from collections.abc import Callable, Collection, Sequence
+from types import FunctionType
+from typing import Any, Generic, NoReturn, TypeVar
+
+from smalti import _dispatcher
+from smalti._facts import Facts
+from smalti.frontend import Traced
+from smalti.frontend.calls import DeviceFunction
+from smalti.frontend.diagnostics import Location
+from smalti.frontend.source import capture
+from smalti.tile._annotations import parameters_of
+from smalti.tile._dtypes import find_dtype
+from smalti.tile._errors import TileCompilerExecutionError
+from smalti.tile._trace import trace
+
+T = TypeVar("T")
+
+# The values of each hint, and how to say them.
+_HINTS: dict[str, tuple[Collection[int], str]] = {
+    "num_ctas": ((1, 2, 4, 8, 16), "a power of two up to 16"),
+    "occupancy": (range(1, 33), "from 1 to 32"),
+    "opt_level": (range(4), "from 0 to 3"),
+    "num_worker_warps": ((4, 8), "4 or 8"),
+}
+
+
+class ByTarget(Generic[T]):
+    """A hint that depends on the architecture: `ByTarget(sm_90=2, default=1)`."""
+
+    def __init__(self, *, default: T | None = None, **value_by_target: T) -> None:
+        for name in value_by_target:
+            if not re.fullmatch(r"sm_\d+", name):
+                raise ValueError(f"{name} is not an architecture, such as sm_90")
+        self._values = {**value_by_target, "default": default}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ByTarget) and self._values == other._values
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._values.items()))
+
+    def __repr__(self) -> str:
+        given = (f"{k}={v!r}" for k, v in self._values.items() if v is not None)
+        return f"ByTarget({', '.join(given)})"
+
+
+Hint = int | ByTarget[int] | None
+
+
+class _MatchesDTypes(type):
+    def __instancecheck__(cls, instance: object) -> bool:
+        return find_dtype(instance) is not None
+
+
+class _AnyDType(metaclass=_MatchesDTypes):
+    """Stands for the dtypes of all libraries, without importing any."""
+
+
+class kernel(_dispatcher.Dispatcher):
+    """Makes a function a kernel, which `launch` runs once for each block of a grid.
+
+    Write `@ct.kernel`, or `@ct.kernel(occupancy=2)` to give hints. `occupancy` is the
+    number of blocks that should share a multiprocessor, `num_ctas` the size of a
+    cluster, and `num_worker_warps` the number of warps that compute. `opt_level` has
+    no effect. Each may be a `ByTarget`.
+    """
+
+    _constant_types = (enum.Enum, _AnyDType)
+
+    def __new__(
+        cls, function: Callable[..., None] | None = None, /, **hints: Hint
+    ) -> Any:
+        if function is None:
+            return functools.partial(cls, **hints)
+        return super().__new__(cls)
+
+    def __init__(
+        self, function: Callable[..., None] | None = None, /, **hints: Hint
+    ) -> None:
+        if not isinstance(function, FunctionType):
+            raise TypeError(f"a kernel is made of a Python function, not of {function!r}")
+        self._function = function
+        self._hints = hints
+        for name, hint in hints.items():
+            _check_hint(name, hint)
+        capture(function)
+        super().__init__(function.__name__, parameters_of(function))
+        functools.update_wrapper(self, function, updated=())
+
+    def replace_hints(self, **hints: Hint) -> kernel:
+        """Another kernel of the same function, with these hints changed."""
+        return kernel(self._function, **self._hints | hints)
+
+    def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise TypeError(
+            f"{self._function.__name__} is a kernel; run it with "
+            "ct.launch(stream, grid, kernel, args)"
+        )
+
+    def __repr__(self) -> str:
+        return f"<tile kernel {self._function.__name__}>"
+
+    def _trace(self, arguments: tuple[Facts, ...], overlap: bool, arch: str) -> Traced:
+        hints = {}
+        for name, hint in sorted(self._hints.items()):
+            values = _by_target(hint)
+            value = values.get(arch, values["default"])
+            if value is not None and name != "opt_level":
+                hints[name] = int(value)
+        return trace(self._function, hints, arguments, overlap, arch)
+
+    def _make_error(
+        self, text: str, call_chain: Sequence[_dispatcher.Location]
+    ) -> Exception:
+        place = None
+        for filename, line, column in reversed(call_chain):
+            place = Location(filename, line, max(column - 1, 0), call_site=place)
+        return TileCompilerExecutionError(text, place)
+
+
+def function(func: Any = None, /, *, host: bool = False, tile: bool = True) -> Any:
+    """Marks a helper of kernels, which the host can call only with `host=True`.
+
+    A kernel can call any Python function without it.
+    """
+    if func is None:
+        return functools.partial(function, host=host, tile=tile)
+    return func if host else DeviceFunction(func)
+
+
+def _by_target(hint: Hint) -> dict[str, int | None]:
+    return hint._values if isinstance(hint, ByTarget) else {"default": hint}
+
+
+def _check_hint(name: str, hint: Hint) -> None:
+    if name not in _HINTS:
+        raise TypeError(f"{name} is not a hint; they are {', '.join(_HINTS)}")
+    allowed, wording = _HINTS[name]
+    for value in _by_target(hint).values():
+        if value is not None and value not in allowed:
+            raise ValueError(f"{name} must be {wording}, not {value!r}")

@@ -1,0 +1,140 @@
+"""What the tile language adds to the interpreter: conditions, `range` and builtins."""
+
+import builtins
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from smalti.frontend.emitter import Language, Span, StaticEvalError
+from smalti.frontend.values import Composite, describe
+from smalti.tile import _errors as errors
+from smalti.tile._arithmetic import maximum, minimum, where
+from smalti.tile._casts import cast
+from smalti.tile._constructors import integer_scalar
+from smalti.tile._dtypes import Number, bool_, dtype_of, find_dtype, int32, int64
+from smalti.tile._elementwise import is_positive
+from smalti.tile._tile import Tile, as_tile
+
+
+def _truth(value: object) -> bool | Tile:
+    if isinstance(value, Composite) or (isinstance(value, Tile) and value.shape):
+        raise errors.TileTypeError(
+            f"a condition must be a scalar, not {describe(value)}; where() selects by "
+            "elements"
+        )
+    if not isinstance(value, Tile) or value._constant is not None:
+        return bool(value)
+    return cast(value, bool_)
+
+
+class _Range(Composite):
+    """A `range` with a bound that is not a Python integer."""
+
+    def __init__(self, start: Any, stop: Any, step: Any) -> None:
+        self.start, self.stop, self.step = start, stop, step
+
+    def __repr__(self) -> str:
+        return "a run-time range"
+
+    def _parts(self) -> tuple[Any, ...]:
+        return self.start, self.stop, self.step
+
+
+def _range(*arguments: Any) -> range | _Range:
+    if not 1 <= len(arguments) <= 3:
+        raise errors.TileTypeError("range() takes one, two or three arguments")
+    padded = (0, *arguments, 1) if len(arguments) == 1 else (*arguments, 1)[:3]
+    bounds = [integer_scalar(each, "an argument of range()") for each in padded]
+    if bounds[2]._constant == 0:
+        raise errors.TileValueError("the step of range() must not be zero")
+    typed = any(isinstance(each, Tile) for each in padded)
+    return _Range(*padded) if typed else range(*padded)
+
+
+def _span(value: object) -> Span | None:
+    if not isinstance(value, range | _Range):
+        return None
+    bounds = [as_tile(each) for each in (value.start, value.stop, value.step)]
+    dtype = int32 if all(each.dtype._max <= int32._max for each in bounds) else int64
+    start, stop, step = (cast(each, dtype) for each in bounds)
+    counter = Tile(dtype, (), None)
+    if is_positive(step):
+        return Span(start._value(), stop._value(), step._value(), counter, lambda i: i)
+
+    # Count upwards through the negated range. A step of zero makes no iteration.
+    if step._constant is None:
+        sign = where(step < 0, -1, cast(1, dtype))
+        stop, step = where(step == 0, start, stop), where(step == 0, 1, step)
+    else:
+        sign = cast(-1, dtype)
+    first, last, stride = ((each * sign)._value() for each in (start, stop, step))
+    return Span(first, last, stride, counter, lambda i: i * sign)
+
+
+def _extremum(function: Callable[[Any, Any], Tile]) -> Callable[..., Any]:
+    def builtin(*operands: Any) -> Any:
+        items = operands[0] if len(operands) == 1 else operands
+        if not isinstance(items, tuple) or not items:
+            raise errors.TileTypeError(
+                "Python's min() and max() compare two or more values; ct.min() and "
+                "ct.max() reduce a tile"
+            )
+        return functools.reduce(function, items)
+
+    return builtin
+
+
+def _number(kind: type[int] | type[float]) -> Callable[..., Number]:
+    def builtin(value: Any = 0, /) -> Number:
+        if isinstance(value, Tile) and value._constant is None:
+            raise errors.TileTypeError(
+                f"{kind.__name__}() takes a compile-time constant; convert {value} with "
+                "astype()"
+            )
+        return kind(value._known() if isinstance(value, Tile) else value)
+
+    return builtin
+
+
+def _print(*arguments: object, **keywords: object) -> None:
+    raise errors.TileUnsupportedFeatureError("a kernel cannot print")
+
+
+_BUILTINS: dict[object, Callable[..., Any]] = {
+    range: _range,
+    min: _extremum(minimum),
+    max: _extremum(maximum),
+    bool: lambda value=False, /: _truth(value),
+    int: _number(int),
+    float: _number(float),
+    print: _print,
+}
+
+
+def _substitute(callee: Any) -> Callable[..., Any] | None:
+    if getattr(callee, "__module__", None) == builtins.__name__:
+        return _BUILTINS.get(callee)
+    return find_dtype(callee)
+
+
+LANGUAGE = Language(
+    package="smalti.tile",
+    substitute=_substitute,
+    hole_for=lambda value: Tile(dtype_of(value), (), None),
+    truth=_truth,
+    span=_span,
+    errors={
+        SyntaxError: errors.TileSyntaxError,
+        NameError: errors.TileSyntaxError,
+        TypeError: errors.TileTypeError,
+        AttributeError: errors.TileTypeError,
+        LookupError: errors.TileTypeError,
+        ValueError: errors.TileValueError,
+        ArithmeticError: errors.TileValueError,
+        RecursionError: errors.TileRecursionError,
+        AssertionError: errors.TileStaticAssertionError,
+        StaticEvalError: errors.TileStaticEvalError,
+        NotImplementedError: errors.TileUnsupportedFeatureError,
+        RuntimeError: errors.TileInternalError,
+    },
+)

@@ -1,0 +1,246 @@
+"""Finds the fastest of a kernel's configurations by timing them all."""
+
+from __future__ import annotations
+
+import builtins
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from smalti import _cache, _native, _target
+from smalti._compiler import Job
+from smalti.tile import _errors, _kernel
+
+__all__ = ["Measurement", "TuningResult", "exhaustive_search"]
+
+T = TypeVar("T")
+
+_FORMAT = "smalti tuning 1"
+_WARM_UP_RUNS = 2
+_RUNS_PER_ROUND = 5
+# Timing a candidate stops at any of these.
+_GOOD_MARGIN = 0.01
+_MAX_SAMPLES = 200
+_MAX_TOTAL_US = 1e6
+
+
+class Measurement(NamedTuple, Generic[T]):
+    """A configuration's time. The margin is half of the 95% confidence interval."""
+
+    config: T
+    mean_us: float
+    num_samples: int
+    error_margin_us: float
+
+
+class TuningResult(NamedTuple, Generic[T]):
+    """The outcome of a search. A failure is `(config, error class, message)`."""
+
+    best: Measurement[T]
+    successes: Sequence[Measurement[T]]
+    failures: Sequence[tuple[T, type[BaseException], str]]
+
+    def summary(self, *, top_k: int = 10, bottom_k: int = 2) -> str:
+        """The fastest `top_k`, the slowest `bottom_k` and the first `top_k` failures."""
+        rows = [
+            f"{each.mean_us:12.1f} us +- {each.error_margin_us:<8.1f} {each.config}"
+            for each in sorted(self.successes, key=lambda each: each.mean_us)
+        ]
+        if (hidden := len(rows) - top_k - bottom_k) > 0:
+            rows[top_k : top_k + hidden] = [f"{'...':>12} {hidden} more"]
+        for config, kind, text in self.failures[:top_k]:
+            cause = text.partition("\n")[0]
+            rows.append(f"{'failed':>12} {config}: {kind.__name__}: {cause}")
+        heading = f"{len(self.successes)} timed, {len(self.failures)} failed"
+        return "\n".join([heading, *rows])
+
+    def __str__(self) -> str:
+        return self.summary()
+
+
+class _Candidate:
+    def __init__(self, config: Any, kernel: _kernel.kernel, grid: Any) -> None:
+        self.config = config
+        self.kernel = kernel
+        self.grid = grid
+        self.job: Job | None = None
+        self.sizes: list[object] = []
+        self.samples: list[float] = []
+        self.failure: tuple[type[BaseException], str] | None = None
+
+    def attempt(self, step: Callable[[_Candidate], object]) -> None:
+        """A configuration that cannot be compiled or launched only drops out."""
+        if self.failure is None:
+            try:
+                step(self)
+            except Exception as error:
+                self.failure = (type(error), str(error))
+
+    def measurement(self) -> Measurement[Any]:
+        count = len(self.samples)
+        mean = sum(self.samples) / count
+        variance = sum((each - mean) ** 2 for each in self.samples) / (count - 1)
+        return Measurement(self.config, mean, count, 1.96 * math.sqrt(variance / count))
+
+
+def exhaustive_search(
+    search_space: Sequence[T],
+    stream: object,
+    grid_fn: Callable[[T], tuple[int, ...]],
+    kernel: _kernel.kernel | Callable[[T], _kernel.kernel],
+    args_fn: Callable[[T], tuple[Any, ...]],
+    hints_fn: Callable[[T], dict[str, Any]] | None = None,
+    *,
+    quiet: bool = False,
+    single_run_timeout_sec: float | None = None,
+    persist: bool = False,
+) -> TuningResult[T]:
+    """Times `kernel` on the current device for each configuration in `search_space`.
+
+    The functions give a configuration's grid, arguments and hints, and `kernel` may be
+    such a function too. `args_fn` is called before each run, so it can reset what the
+    kernel changes. A configuration with a run that outlasts `single_run_timeout_sec`
+    fails, once that run has ended. With `persist`, the result is kept in the disk cache
+    for the same code, sizes and device.
+    """
+    from concurrent.futures import ThreadPoolExecutor  # Slow to import.
+
+    if len(search_space) == 0:
+        raise ValueError("the search space is empty")
+    device = _native.current_device() if _target.uses_gpu() else None
+    target = _target.for_launch(device)
+    candidates = []
+    for config in search_space:
+        base = kernel if isinstance(kernel, _kernel.kernel) else kernel(config)
+        hinted = base.replace_hints(**hints_fn(config)) if hints_fn else base
+        candidates.append(_Candidate(config, hinted, grid_fn(config)))
+
+    def trace(each: _Candidate) -> None:
+        arguments = args_fn(each.config)
+        each.job, _ = each.kernel._prepare(arguments, target)
+        each.sizes = [_size_of(argument) for argument in arguments]
+
+    def compile_one(each: _Candidate) -> None:
+        each.attempt(lambda _: each.job and each.job.load(device))
+
+    for each in candidates:
+        each.attempt(trace)
+    key = _key(candidates, device)
+    if not (persist and _restore(candidates, key)):
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            for done, _ in enumerate(pool.map(compile_one, candidates), 1):
+                _progress(quiet, f"compiled {done} of {len(candidates)}")
+        timer = _Timer(stream, device, args_fn, single_run_timeout_sec)
+        contenders = candidates
+        while contenders:
+            for done, each in enumerate(contenders):
+                _progress(quiet, f"timed {done} of {len(contenders)} contenders")
+                each.attempt(timer.sample)
+            contenders = _undecided(candidates)
+        _progress(quiet, "")
+        if persist and any(each.failure is None for each in candidates):
+            _save(candidates, key)
+
+    successes = [each.measurement() for each in candidates if each.failure is None]
+    failures = [(each.config, *each.failure) for each in candidates if each.failure]
+    if not successes:
+        config, kind, text = failures[0]
+        raise ValueError(
+            f"every configuration failed; {config} did with {kind.__name__}: {text}"
+        )
+    best = min(successes, key=lambda each: each.mean_us)
+    result = TuningResult(best, tuple(successes), tuple(failures))
+    if not quiet:
+        print(result)
+    return result
+
+
+class _Timer:
+    def __init__(
+        self,
+        stream: object,
+        device: int | None,
+        args_fn: Callable[[Any], tuple[Any, ...]],
+        timeout: float | None,
+    ) -> None:
+        self.stream = stream
+        self.stopwatch = None if device is None else _native.Stopwatch(device)
+        self.args_fn = args_fn
+        self.timeout = math.inf if timeout is None else timeout
+
+    def sample(self, candidate: _Candidate) -> None:
+        if not candidate.samples:
+            # The first launch also finds the compiled variant, so it is not timed.
+            for _ in range(_WARM_UP_RUNS):
+                last = self.run(candidate)
+            if last > self.timeout * 1e6:
+                raise TimeoutError(f"one run took {last / 1e6:.3g} s")
+        candidate.samples += [self.run(candidate) for _ in range(_RUNS_PER_ROUND)]
+
+    def run(self, candidate: _Candidate) -> float:
+        launch = (self.stream, candidate.grid, candidate.kernel)
+        arguments = self.args_fn(candidate.config)
+        if self.stopwatch is None:
+            start = time.perf_counter()
+            _native.launch(*launch, arguments)
+            return (time.perf_counter() - start) * 1e6
+        self.stopwatch.start(self.stream)
+        _native.launch(*launch, arguments)
+        return self.stopwatch.stop(self.stream)
+
+
+def _undecided(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Those that may be the fastest, and whose time is not yet well known."""
+    timed = {each: each.measurement() for each in candidates if each.failure is None}
+    bar = min((each.mean_us + each.error_margin_us for each in timed.values()), default=0)
+    return [
+        candidate
+        for candidate, (_, mean, count, margin) in timed.items()
+        if mean - margin <= bar
+        and margin > _GOOD_MARGIN * mean
+        and count < _MAX_SAMPLES
+        and count * mean < _MAX_TOTAL_US
+    ]
+
+
+def _progress(quiet: bool, text: str) -> None:
+    if not quiet and sys.stdout.isatty():
+        print(f"\r\x1b[K{text}", end="", flush=True)
+
+
+def _size_of(argument: object) -> object:
+    """What may change a kernel's time without changing its code."""
+    if isinstance(argument, int | float):
+        return argument
+    shape = getattr(argument, "shape", None)
+    return shape if isinstance(shape, tuple) else None
+
+
+def _key(candidates: list[_Candidate], device: int | None) -> str:
+    machine = "emulator" if device is None else _native.device_name(device)
+    rows = [(each.job and each.job._key, each.grid, each.sizes) for each in candidates]
+    return _cache.digest(repr((_FORMAT, machine, rows)).encode())
+
+
+def _save(candidates: list[_Candidate], key: str) -> None:
+    rows = [
+        (each.samples, each.failure and (each.failure[0].__name__, each.failure[1]))
+        for each in candidates
+    ]
+    _cache.write(key, json.dumps({"format": _FORMAT, "candidates": rows}).encode())
+
+
+def _restore(candidates: list[_Candidate], key: str) -> bool:
+    content = _cache.read(key)
+    if content is None:
+        return False
+    kinds = vars(builtins) | vars(_errors)
+    rows = json.loads(content)["candidates"]
+    for each, (samples, failure) in zip(candidates, rows, strict=True):
+        each.samples = samples
+        each.failure = failure and (kinds.get(failure[0], RuntimeError), failure[1])
+    return True
