@@ -123,7 +123,7 @@ def test_the_c_exchange_api(gpu):
 
 def test_host_arrays_keep_alignment_and_overlap_and_their_gaps_are_left_alone(gpu):
     memory = np.arange(12, dtype=np.int32)
-    x, y = memory[1:7:2], memory[10:4:-2]
+    x, y = memory[3:9:2], memory[10:4:-2]
 
     def run(parameters):
         to_x, to_y = read(parameters[0], c.c_uint64), read(parameters[3], c.c_uint64)
@@ -134,8 +134,8 @@ def test_host_arrays_keep_alignment_and_overlap_and_their_gaps_are_left_alone(gp
 
     gpu.run = run
     add(x, y)
-    assert gpu.result == (True, 0, 36)
-    assert memory.tolist() == [0, 1, 2, 3, 4, 5, 105, -1, 103, 9, 101, 11]
+    assert gpu.result == (True, 0, 28)
+    assert memory.tolist() == [0, 1, 2, 3, 4, 5, 107, -1, 105, 9, 103, 11]
 
 
 def test_only_host_arrays_are_refused_during_capture(gpu):
