@@ -15,7 +15,8 @@ Slabs sched::getSlabs(ArrayRef<int64_t> shape, unsigned inner,
                       unsigned elementBytes) {
   TileBits bits(shape);
   int64_t rows = 1;
-  for (unsigned dim : llvm::drop_begin(getDimOrder(shape.size(), inner))) {
+  for (auto order = getDimOrder(shape.size(), inner);
+       unsigned dim : llvm::drop_begin(order)) {
     rows <<= bits.getCount(dim);
     if (bits.getRepeats(dim) > 1)
       break;
@@ -37,7 +38,8 @@ BufferType sched::getSlabBuffer(ShapedType tile, unsigned inner) {
 
   SmallVector<uint32_t> offsets(columns.begin(), nextSlab);
   SmallVector<uint32_t> repeatAt(shape.size(), 0);
-  for (unsigned dim : llvm::drop_begin(getDimOrder(shape.size(), inner))) {
+  for (auto order = getDimOrder(shape.size(), inner);
+       unsigned dim : llvm::drop_begin(order)) {
     llvm::append_range(offsets, bits.getBits(dim));
     if (bits.getRepeats(dim) > 1)
       repeatAt[dim] = offsets.size();

@@ -68,7 +68,8 @@ std::optional<Coordinates> sched::getLoadBox(BufferType buffer, bool halved) {
   Coordinates box(shape.size(), 1);
   box[slabs->inner] = slabs->width;
   unsigned last = slabs->inner;
-  for (unsigned dim : llvm::drop_begin(getDimOrder(shape.size(), last))) {
+  for (auto order = getDimOrder(shape.size(), last);
+       unsigned dim : llvm::drop_begin(order)) {
     if (shape[dim] == 1)
       continue;
     last = dim;
