@@ -1,0 +1,1 @@
+"""Smalti beside its peers on one GPU. Run `python -m benchmarks --help`."""

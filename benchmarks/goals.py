@@ -1,0 +1,152 @@
+"""The figures that Smalti must reach and aims for, and the verdict of a run on each."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from benchmarks.results import OURS, Results, Row
+
+
+class Goal(NamedTuple):
+    title: str
+    suite: str
+    # A row's figure. It raises KeyError if that was not measured.
+    value: Callable[[Row], float]
+    must: float
+    aim: float | None = None
+    # A regular expression for the cases that count.
+    cases: str = ""
+    combine: Callable[[Sequence[float]], float] = geometric_mean
+    lower_is_better: bool = False
+
+
+class Verdict(NamedTuple):
+    """The cells of a table's line."""
+
+    goal: str
+    measured: str
+    must: str
+    aim: str
+    verdict: str
+
+
+def _against(peer: str) -> Callable[[Row], float]:
+    return lambda row: row.speedup(peer)
+
+
+def _share_of_triton(row: Row) -> float:
+    return 1 / row.speedup("Triton")
+
+
+def _extra_microseconds(row: Row) -> float:
+    return (row.seconds[OURS] - row.seconds["driver"]) * 1e6
+
+
+def _at_most(
+    title: str,
+    suite: str,
+    value: Callable[[Row], float],
+    must: float,
+    aim: float | None = None,
+    cases: str = "",
+) -> Goal:
+    return Goal(title, suite, value, must, aim, cases, max, lower_is_better=True)
+
+
+_CUBLAS, _CUDNN, _TRITON, _COPY = map(_against, ["cuBLAS", "cuDNN", "Triton", "copy"])
+_SQUARE = "^4096x4096x4096 A@B$"
+
+GOALS = [
+    Goal("bf16 GEMM 4096^3 against cuBLAS", "gemm", _CUBLAS, 0.85, cases=_SQUARE),
+    Goal(
+        "HGMMAs in its SASS",
+        "gemm",
+        lambda row: row.counts["HGMMA"],
+        1,
+        None,
+        _SQUARE,
+        min,
+    ),
+    Goal("bf16 GEMM against cuBLAS, mean", "gemm", _CUBLAS, 0.98, 1.05),
+    Goal("bf16 GEMM against cuBLAS, worst", "gemm", _CUBLAS, 0.88, combine=min),
+    Goal("bf16 GEMM against Triton, mean", "gemm", _TRITON, 1.00, 1.08),
+    Goal(
+        "bias and GELU against our plain GEMM, mean", "gelu", _against("plain"), 0.93, 1
+    ),
+    Goal("fp8 GEMM against cuBLAS", "fp8", _CUBLAS, 0.92, 1.05),
+    _at_most(
+        "failures on ragged and strided GEMM",
+        "ragged",
+        lambda row: row.counts["failed"],
+        0,
+    ),
+    Goal("grouped GEMM against Triton, mean", "grouped", _TRITON, 1.00, 1.20),
+    Goal("attention against cuDNN, mean", "attention", _CUDNN, 0.93, 1.08),
+    Goal("attention against Triton, mean", "attention", _TRITON, 1.10, 1.30),
+    Goal("attention backward against Triton, mean", "backward", _TRITON, 1.00, 1.20),
+    Goal("vector add against a copy", "memory", _COPY, 0.90, cases="^vector add"),
+    *(
+        Goal(
+            f"{name} against a copy, worst", "memory", _COPY, 0.90, 0.98, f"^{name}", min
+        )
+        for name in [
+            "softmax",
+            "layer norm",
+            "RMS norm",
+            "RoPE",
+            "SwiGLU",
+            "transpose",
+            "sum",
+        ]
+    ),
+    _at_most(
+        "launch, us over a bare cuLaunchKernel", "launch", _extra_microseconds, 2, 0.7
+    ),
+    _at_most(
+        "first kernel, share of Triton's time",
+        "compile",
+        _share_of_triton,
+        0.25,
+        0.10,
+        "^first",
+    ),
+    _at_most(
+        "one more kernel, share of Triton's time, worst",
+        "compile",
+        _share_of_triton,
+        0.75,
+        0.40,
+        "^one more",
+    ),
+]
+
+
+def verdicts(runs: Iterable[Results]) -> Iterator[Verdict]:
+    for run in runs:
+        yield from (_judge(goal, run.rows) for goal in GOALS if goal.suite == run.suite)
+
+
+def _judge(goal: Goal, rows: Sequence[Row]) -> Verdict:
+    rows = [row for row in rows if re.search(goal.cases, row.case)]
+    values = []
+    for row in rows:
+        try:
+            values.append(goal.value(row))
+        except KeyError:
+            continue
+    must, aim = f"{goal.must:g}", "-" if goal.aim is None else f"{goal.aim:g}"
+    if not values:
+        return Verdict(goal.title, "-", must, aim, "not measured")
+
+    value = goal.combine(values)
+    sign = -1 if goal.lower_is_better else 1
+    if len(values) < len(rows):
+        verdict = f"only {len(values)} of {len(rows)} cases"
+    elif sign * value < sign * goal.must:
+        verdict = "MISSED"
+    elif goal.aim is None or sign * value < sign * goal.aim:
+        verdict = "must met"
+    else:
+        verdict = "aim met"
+    return Verdict(goal.title, f"{round(value, 3):g}", must, aim, verdict)

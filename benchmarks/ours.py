@@ -1,0 +1,88 @@
+"""Makes candidates of the examples, by recording what their host functions launch."""
+
+import functools
+import re
+import subprocess
+import tempfile
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+from unittest import mock
+
+import smalti.tile as ct
+import torch
+
+import smalti
+from benchmarks.contest import Candidate
+
+Hints = Mapping[str, int]
+
+
+class SmaltiLaunch(NamedTuple):
+    grid: tuple[int, ...]
+    kernel: Any
+    arguments: tuple[Any, ...]
+    variant: str
+
+    def __call__(self) -> None:
+        ct.launch(None, self.grid, self.kernel, self.arguments)
+
+    def compile(self) -> str:
+        # A launch finds the result in the disk cache.
+        report = smalti.compile(self.kernel, self.arguments).explain()
+        figures = dict(
+            re.findall(r"^(threads|registers|shared memory): (\d+)", report, re.M)
+        )
+        summary = [
+            f"{figures['threads']} threads",
+            f"{figures['registers']} registers",
+            f"{int(figures['shared memory']) // 1024} KiB",
+            *(f"{size} B SPILT" for size in re.findall(r"^spills: (\d+)", report, re.M)),
+            *sorted(set(re.findall(r"C75\d\d", report))),
+        ]
+        return ", ".join(summary)
+
+
+def candidate(
+    label: str,
+    hints: Hints,
+    example: Callable[..., None],
+    /,
+    *arguments: Any,
+    **options: Any,
+) -> Candidate:
+    """The launches of `example(*arguments, **options)`, with hints on their kernels."""
+    with mock.patch.object(ct, "launch") as launch:
+        example(*arguments, **options)
+    launches = []
+    for call in launch.call_args_list:
+        _, grid, kernel, passed = call.args
+        variant = f"{kernel.__name__} {hints} {[_describe(each) for each in passed]}"
+        launches.append(SmaltiLaunch(grid, _hinted(kernel, **hints), passed, variant))
+    words = [label, *(f"{name}={value}" for name, value in hints.items())]
+    return Candidate(" ".join(words).strip(), launches=launches)
+
+
+def shape_label(tiles: tuple[int, ...]) -> str:
+    return "x".join(map(str, tiles))
+
+
+def count_hgmma(best: Candidate) -> dict[str, int]:
+    """How many of Hopper's tensor core instructions the kernel's SASS has."""
+    [launch] = best.launches
+    assert isinstance(launch, SmaltiLaunch)
+    with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
+        file.write(smalti.compile(launch.kernel, launch.arguments).cubin)
+        file.flush()
+        sass = subprocess.check_output(["cuobjdump", "--dump-sass", file.name], text=True)
+    return {"HGMMA": sass.count("HGMMA")}
+
+
+@functools.cache
+def _hinted(kernel: Any, **hints: int) -> Any:
+    return kernel.replace_hints(**hints)
+
+
+def _describe(argument: object) -> object:
+    if isinstance(argument, torch.Tensor):
+        return argument.dtype, [stride == 1 for stride in argument.stride()]
+    return argument

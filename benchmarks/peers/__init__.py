@@ -1,0 +1,1 @@
+"""Triton kernels to compare with. Nothing here imports Smalti."""
