@@ -135,7 +135,15 @@ Scalars Emitter::convertInShared(ConvertLayoutOp op,
   Value isOwner = role.isOwner(b, from);
   SharedTile writer(b, role, from, buffer, address,
                     hardware.hasStoreMatrix() && !isOwner, plan.roundBits);
-  SharedTile reader(b, role, to, buffer, address, true, plan.roundBits);
+  // The part of its round that a reader's thread decides.
+  SharedMap map(plan.scratch);
+  SmallVector<uint32_t> threadRounds;
+  for (uint32_t basis :
+       llvm::concat<const uint32_t>(to.getLanes(), to.getWarps()))
+    threadRounds.push_back(map.getOffsetBits(basis) >>
+                           (plan.scratch.getOffsets().size() - plan.roundBits));
+  uint32_t byThread = applyBases(threadRounds, ~0u);
+  Value ownRound = b.applyLinear(role.thread, threadRounds);
   auto synchronize = [&] {
     if (plan.isWarpLocal)
       simt::WarpSyncOp::create(b);
@@ -150,9 +158,12 @@ Scalars Emitter::convertInShared(ConvertLayoutOp op,
       synchronize();
     writer.write(get(op.getSource()), isOwner, round);
     synchronize();
+    SharedTile reader(b, role, to, buffer, address, !byThread, plan.roundBits);
+    Value isOwn = b.equals(ownRound, round & byThread);
     for (auto [index, value] : llvm::enumerate(values))
-      if (reader.getRound(index) == round)
-        value = reader.read(index);
+      if (reader.getRound(index) == (round & ~byThread))
+        value = value ? b.select(isOwn, reader.read(index), value)
+                      : reader.read(index);
   }
   return values;
 }

@@ -34,8 +34,9 @@ SharedTile::SharedTile(ScalarBuilder &b, const Role &role, LayoutAttr layout,
   SmallVector<uint32_t> bases;
   for (uint32_t basis :
        llvm::concat<const uint32_t>(lanes, layout.getWarps())) {
-    variableBits |= map.getOffsetBits(basis);
-    bases.push_back(map.getOffsetBits(basis) * elementBytes);
+    uint32_t offset = map.getOffsetBits(basis) % (1u << offsetBits);
+    variableBits |= offset;
+    bases.push_back(offset * elementBytes);
   }
   variable = b.applyLinear(role.thread, bases);
   if (int dim = layout.getWarpRepeat(); dim >= 0)

@@ -83,15 +83,21 @@ static ConversionPlan planScratch(LayoutAttr from, LayoutAttr to,
   append(getPhaseLanes(to, elementBytes << readerBits), bankBits);
   append(writers, bankBits);
 
-  // The rounds take the highest bits that stay in each thread.
+  // The rounds take the highest bits that stay in each thread. Any other of the
+  // writer's registers makes the readers try every round, and is a last resort.
   int64_t bytes = ShapedType::getNumElements(from.getShape()) * elementBytes;
   SmallVector<uint32_t> rounds;
-  for (uint32_t basis : llvm::reverse(common)) {
-    if (bytes > maxScratchBytes && !order.contains(basis)) {
-      rounds.push_back(basis);
-      bytes /= 2;
+  auto addRounds = [&](ArrayRef<uint32_t> bases, int64_t limit) {
+    for (uint32_t basis : llvm::reverse(bases)) {
+      if (bytes > limit && !order.contains(basis) &&
+          !llvm::is_contained(rounds, basis)) {
+        rounds.push_back(basis);
+        bytes /= 2;
+      }
     }
-  }
+  };
+  addRounds(common, maxScratchBytes);
+  addRounds(from.getRegisters(), 4 * maxScratchBytes);
   for (unsigned index : llvm::seq(bits.getTotal()))
     if (!llvm::is_contained(rounds, 1u << index))
       order.insert(1u << index);
@@ -107,13 +113,16 @@ static ConversionPlan planScratch(LayoutAttr from, LayoutAttr to,
       offsets[high] ^= offsets[bank++];
   }
 
-  SmallVector<uint32_t> repeatAt;
-  for (unsigned dim : llvm::seq(bits.getRank()))
-    repeatAt.push_back(bits.getRepeats(dim) > 1 ? offsets.size() : 0);
+  SmallVector<uint32_t> repeatStrides;
+  uint32_t elements = 1u << offsets.size();
+  for (unsigned dim : llvm::seq(bits.getRank())) {
+    repeatStrides.push_back(bits.getRepeats(dim) > 1 ? elements : 0);
+    elements *= bits.getRepeats(dim);
+  }
   llvm::append_range(offsets, rounds);
   return {ConversionPlan::Shared,
           LayoutAttr::get(from.getContext(), from.getShape(), {}, {}, {}, -1,
-                          offsets, repeatAt),
+                          offsets, repeatStrides),
           unsigned(rounds.size()), unsigned(bytes)};
 }
 

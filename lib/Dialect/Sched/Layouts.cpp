@@ -163,12 +163,12 @@ static LayoutAttr moveBases(LayoutAttr layout, ArrayRef<int64_t> shape,
         layout.getContext(), shape, moveAll(layout.getLanes()),
         moveAll(layout.getWarps()), repeat < 0 ? -1 : dims[repeat]);
   }
-  SmallVector<uint32_t> repeatAt(shape.size(), 0);
-  for (auto [dim, position] : llvm::zip(dims, layout.getRepeatAt()))
+  SmallVector<uint32_t> repeatStrides(shape.size(), 0);
+  for (auto [dim, stride] : llvm::zip(dims, layout.getRepeatStrides()))
     if (dim >= 0)
-      repeatAt[dim] = position;
+      repeatStrides[dim] = stride;
   return LayoutAttr::get(layout.getContext(), shape, {}, {}, {}, -1,
-                         moveAll(layout.getOffsets()), repeatAt);
+                         moveAll(layout.getOffsets()), repeatStrides);
 }
 
 LayoutAttr sched::sliceLayout(LayoutAttr layout, ArrayRef<int64_t> shape) {

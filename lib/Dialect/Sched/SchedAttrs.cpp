@@ -23,7 +23,7 @@ void LayoutAttr::print(AsmPrinter &printer) const {
   if (isShared()) {
     printBases("offset", getOffsets());
     if (!llvm::isPowerOf2_64(ShapedType::getNumElements(getShape())))
-      printer << ", repeat_at = [" << getRepeatAt() << ']';
+      printer << ", repeat_strides = [" << getRepeatStrides() << ']';
   } else {
     printBases("register", getRegisters());
     printBases("lane", getLanes());
@@ -79,13 +79,13 @@ Attribute LayoutAttr::parse(AsmParser &parser, Type) {
     return {};
   }
   TileBits bits(shape);
-  SmallVector<uint32_t> registers, lanes, warps, offsets, repeatAt;
+  SmallVector<uint32_t> registers, lanes, warps, offsets, repeatStrides;
   int warpRepeat = -1;
   auto parseField = [&](StringRef name) -> ParseResult {
     if (name == "warp_repeat")
       return parser.parseInteger(warpRepeat);
-    if (name == "repeat_at")
-      return parseList(parser, repeatAt);
+    if (name == "repeat_strides")
+      return parseList(parser, repeatStrides);
     auto *bases = StringSwitch<SmallVector<uint32_t> *>(name)
                       .Case("register", &registers)
                       .Case("lane", &lanes)
@@ -103,12 +103,12 @@ Attribute LayoutAttr::parse(AsmParser &parser, Type) {
   }
   if (parser.parseGreater())
     return {};
-  if (lanes.empty() && repeatAt.empty())
-    repeatAt.assign(shape.size(), 0);
+  if (lanes.empty() && repeatStrides.empty())
+    repeatStrides.assign(shape.size(), 0);
   return parser.getChecked<LayoutAttr>(
       loc, parser.getContext(), ArrayRef(shape), ArrayRef(registers),
       ArrayRef(lanes), ArrayRef(warps), warpRepeat, ArrayRef(offsets),
-      ArrayRef(repeatAt));
+      ArrayRef(repeatStrides));
 }
 
 LogicalResult LayoutAttr::verify(EmitError emitError, ArrayRef<int64_t> shape,
@@ -116,19 +116,16 @@ LogicalResult LayoutAttr::verify(EmitError emitError, ArrayRef<int64_t> shape,
                                  ArrayRef<uint32_t> lanes,
                                  ArrayRef<uint32_t> warps, int warpRepeat,
                                  ArrayRef<uint32_t> offsets,
-                                 ArrayRef<uint32_t> repeatAt) {
+                                 ArrayRef<uint32_t> repeatStrides) {
   TileBits bits(shape);
   if (lanes.empty()) {
     if (!registers.empty() || !warps.empty() || warpRepeat != -1)
       return emitError() << "a layout in registers needs lanes";
-    if (offsets.size() != bits.getTotal() || !SharedMap::isInvertible(offsets))
+    if (!SharedMap::isBijective(shape, offsets, repeatStrides))
       return emitError() << "the offsets must reach each element once";
-    if (repeatAt.size() != shape.size() ||
-        *llvm::max_element(repeatAt) > offsets.size())
-      return emitError() << "repeat_at needs a bit position per dimension";
     return success();
   }
-  if (lanes.size() != laneBits || !offsets.empty() || !repeatAt.empty())
+  if (lanes.size() != laneBits || !offsets.empty() || !repeatStrides.empty())
     return emitError() << "a layout in registers has five lane bases and no "
                           "offsets";
   uint32_t seen = 0;

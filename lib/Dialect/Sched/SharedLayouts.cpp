@@ -37,16 +37,19 @@ BufferType sched::getSlabBuffer(ShapedType tile, unsigned inner) {
   auto nextSlab = columns.begin() + llvm::Log2_64(slabs.width);
 
   SmallVector<uint32_t> offsets(columns.begin(), nextSlab);
-  SmallVector<uint32_t> repeatAt(shape.size(), 0);
-  for (auto order = getDimOrder(shape.size(), inner);
-       unsigned dim : llvm::drop_begin(order)) {
-    llvm::append_range(offsets, bits.getBits(dim));
+  SmallVector<uint32_t> repeatStrides(shape.size(), 0);
+  int64_t elements = slabs.width;
+  auto finishDim = [&](unsigned dim, int64_t times) {
+    elements *= times;
     if (bits.getRepeats(dim) > 1)
-      repeatAt[dim] = offsets.size();
+      repeatStrides[dim] = elements / bits.getRepeats(dim);
+  };
+  for (unsigned dim : llvm::drop_begin(getDimOrder(shape.size(), inner))) {
+    llvm::append_range(offsets, bits.getBits(dim));
+    finishDim(dim, shape[dim]);
   }
   offsets.append(nextSlab, columns.end());
-  if (bits.getRepeats(inner) > 1)
-    repeatAt[inner] = offsets.size();
+  finishDim(inner, shape[inner] / slabs.width);
 
   // The hardware XORs the bits of an address from 128 up into those from 16 up.
   unsigned low = llvm::Log2_32(vectorBytes / elementBytes);
@@ -55,7 +58,7 @@ BufferType sched::getSlabBuffer(ShapedType tile, unsigned inner) {
     offsets[high + bit] ^= offsets[low + bit];
   return BufferType::get(tile.getContext(), tile.getElementType(),
                          LayoutAttr::get(tile.getContext(), shape, {}, {}, {},
-                                         -1, offsets, repeatAt));
+                                         -1, offsets, repeatStrides));
 }
 
 std::optional<Slabs> sched::matchSlabs(BufferType buffer) {
@@ -69,14 +72,17 @@ std::optional<Slabs> sched::matchSlabs(BufferType buffer) {
 BufferType sched::getRowMajorBuffer(ShapedType tile) {
   TileBits bits(tile.getShape());
   unsigned rank = tile.getRank();
-  SmallVector<uint32_t> repeatAt;
+  SmallVector<uint32_t> repeatStrides;
   for (unsigned dim : llvm::seq(rank))
-    repeatAt.push_back(
-        bits.getRepeats(dim) > 1 ? bits.getShift(dim) + bits.getCount(dim) : 0);
+    repeatStrides.push_back(
+        bits.getRepeats(dim) > 1
+            ? ShapedType::getNumElements(tile.getShape().drop_front(dim)) /
+                  bits.getRepeats(dim)
+            : 0);
   return BufferType::get(
       tile.getContext(), tile.getElementType(),
       LayoutAttr::get(tile.getContext(), tile.getShape(), {}, {}, {}, -1,
-                      bits.getBits(getDimOrder(rank, rank - 1)), repeatAt));
+                      bits.getBits(getDimOrder(rank, rank - 1)), repeatStrides));
 }
 
 /// The columns of the inverse of the square matrix with the columns `bases`, by
@@ -103,30 +109,38 @@ static std::optional<SmallVector<uint32_t>> invert(ArrayRef<uint32_t> bases) {
   return inverse;
 }
 
+/// What each bit of the offset stands for, if the repeats fit between the bits.
+static std::optional<SmallVector<int64_t>>
+getBitStrides(ArrayRef<int64_t> shape, ArrayRef<uint32_t> repeatStrides) {
+  TileBits bits(shape);
+  SmallVector<int64_t> strides;
+  int64_t stride = 1;
+  for (;;) {
+    size_t dim = llvm::find(repeatStrides, stride) - repeatStrides.begin();
+    if (dim < shape.size() && bits.getRepeats(dim) > 1) {
+      stride *= bits.getRepeats(dim);
+    } else if (strides.size() < bits.getTotal()) {
+      strides.push_back(stride);
+      stride *= 2;
+    } else {
+      break;
+    }
+  }
+  if (stride != ShapedType::getNumElements(shape))
+    return std::nullopt;
+  return strides;
+}
+
 SharedMap::SharedMap(LayoutAttr layout)
     : layout(layout), bits(layout.getShape()),
-      columns(*invert(layout.getOffsets())) {}
+      columns(*invert(layout.getOffsets())),
+      strides(*getBitStrides(layout.getShape(), layout.getRepeatStrides())) {}
 
-bool SharedMap::isInvertible(ArrayRef<uint32_t> offsets) {
-  return invert(offsets).has_value();
-}
-
-int64_t SharedMap::getBitStride(unsigned index) const {
-  int64_t stride = int64_t(1) << index;
-  for (auto [dim, position] : llvm::enumerate(layout.getRepeatAt()))
-    if (position <= index)
-      stride *= bits.getRepeats(dim);
-  return stride;
-}
-
-int64_t SharedMap::getRepeatStride(unsigned dim) const {
-  // Of the repeats at one position, those of a later dimension lie within.
-  uint32_t own = layout.getRepeatAt()[dim];
-  int64_t stride = int64_t(1) << own;
-  for (auto [other, position] : llvm::enumerate(layout.getRepeatAt()))
-    if (position < own || (position == own && other > dim))
-      stride *= bits.getRepeats(other);
-  return stride;
+bool SharedMap::isBijective(ArrayRef<int64_t> shape, ArrayRef<uint32_t> offsets,
+                            ArrayRef<uint32_t> repeatStrides) {
+  return offsets.size() == TileBits(shape).getTotal() && invert(offsets) &&
+         repeatStrides.size() == shape.size() &&
+         getBitStrides(shape, repeatStrides);
 }
 
 int64_t SharedMap::spread(uint32_t offsetBits) const {

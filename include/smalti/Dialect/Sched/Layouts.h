@@ -130,8 +130,10 @@ class SharedMap {
 public:
   explicit SharedMap(LayoutAttr layout);
 
-  /// Whether `offsets` are a basis of the tile's bits.
-  static bool isInvertible(llvm::ArrayRef<uint32_t> offsets);
+  /// Whether a layout with these fields gives each element its own offset.
+  static bool isBijective(llvm::ArrayRef<int64_t> shape,
+                          llvm::ArrayRef<uint32_t> offsets,
+                          llvm::ArrayRef<uint32_t> repeatStrides);
 
   /// The bits of the offset for the packed coordinates `bits`.
   uint32_t getOffsetBits(uint32_t bits) const {
@@ -139,8 +141,8 @@ public:
   }
   /// The elements that bit `index` of the offset stands for: 2^index, times the
   /// repeats that lie below it.
-  int64_t getBitStride(unsigned index) const;
-  int64_t getRepeatStride(unsigned dim) const;
+  int64_t getBitStride(unsigned index) const { return strides[index]; }
+  int64_t getRepeatStride(unsigned dim) const { return layout.getRepeatStrides()[dim]; }
   int64_t spread(uint32_t offsetBits) const;
   int64_t getOffset(llvm::ArrayRef<int64_t> coordinates) const;
 
@@ -148,6 +150,7 @@ private:
   LayoutAttr layout;
   TileBits bits;
   llvm::SmallVector<uint32_t> columns;
+  llvm::SmallVector<int64_t> strides;
 };
 
 //===----------------------------------------------------------------------===//

@@ -54,8 +54,9 @@ def Sched_LayoutAttr : AttrDef<Sched_Dialect, "Layout",
     An extent is an odd count times a power of two. The bases cover the power of
     two, and the map is repeated that odd number of times: over further
     registers, or over further warps for the dimension `warp_repeat`. In shared
-    memory, `repeat_at` gives for each dimension the number of offset bits that
-    lie within one repeat.
+    memory, `repeat_strides` gives for each dimension the elements from one
+    repeat to the next. The offset's bits above that stand for as many times
+    more as there are repeats.
   }];
   // A basis is stored as the bits of all coordinates, packed by `TileBits`.
   let parameters = (ins
@@ -65,7 +66,7 @@ def Sched_LayoutAttr : AttrDef<Sched_Dialect, "Layout",
     ArrayRefParameter<"uint32_t">:$warps,
     "int":$warpRepeat,
     ArrayRefParameter<"uint32_t">:$offsets,
-    ArrayRefParameter<"uint32_t">:$repeatAt);
+    ArrayRefParameter<"uint32_t">:$repeatStrides);
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{

@@ -178,12 +178,13 @@ MmaWaitOp BlockScheduler::retire(Operation *op, size_t count) {
 }
 
 void BlockScheduler::issue(MmaOp mma) {
-  // A product can add to one that is still in flight.
-  Value acc = mma.getAcc();
+  // A product can add to one that is still in flight. The operand is read
+  // untyped, since it is already pending if the loop carries it.
+  Value acc = mma.getAccMutable().get();
   size_t excess = flights.size() == maxInFlight;
   retire(mma,
          std::max(countNeeded(mma, acc.hasOneUse() ? acc : Value()), excess));
-  acc = mma.getAcc();
+  acc = mma.getAccMutable().get();
   ImplicitLocOpBuilder b(mma.getLoc(), mma);
   auto previous = llvm::find_if(flights, [&](const Flight &flight) {
     return flight.original && flight.original->getResult(0) == acc;
