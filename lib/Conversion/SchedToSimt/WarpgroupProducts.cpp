@@ -75,11 +75,11 @@ Descriptor::Descriptor(ScalarBuilder &b, const Role &role, LayoutAttr acc,
 
   // The hardware itself tells the four warps of a warpgroup apart.
   LayoutAttr layout = getFactorLayout(MmaKind::Warpgroup, acc, factor, tile);
-  for (auto [bit, basis] :
-       llvm::drop_begin(llvm::enumerate(layout.getWarps()), 2))
-    address = b.add(address,
-                    b.mul(b.mask(b.shiftRight(role.warp, bit), 1),
-                          map.spread(map.getOffsetBits(basis)) * elementBytes));
+  for (size_t bit = 2; bit < layout.getWarps().size(); ++bit) {
+    int64_t distance = map.spread(map.getOffsetBits(layout.getWarps()[bit]));
+    address = b.add(address, b.mul(b.mask(b.shiftRight(role.warp, bit), 1),
+                                   distance * elementBytes));
+  }
   if (int dim = layout.getWarpRepeat(); dim >= 0)
     address = b.add(address, b.mul(role.getWarpRepeat(b),
                                    map.getRepeatStride(dim) * elementBytes));

@@ -46,7 +46,7 @@ static std::optional<StringRef> whyNoTma(OpT op, ShapedType tile,
   std::optional<unsigned> inner = findContiguousDim(array, tile.getShape());
   if (!inner)
     return "no dimension of the tile is contiguous";
-  if (std::optional<StringRef> reason = whyNoTensorMap(array, *inner))
+  if (std::optional<StringRef> reason = whyNoTensorMap(array, *inner, writes(op)))
     return reason;
   if (indices.get(op.getOffsets()[*inner]).divisor *
       tile::getElementBytes(tile) % vectorBytes)

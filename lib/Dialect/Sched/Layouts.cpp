@@ -45,11 +45,17 @@ uint32_t sched::applyBases(ArrayRef<uint32_t> bases, uint32_t input) {
   return result;
 }
 
-SmallVector<unsigned> sched::getDimOrder(unsigned rank, unsigned inner) {
-  SmallVector<unsigned> order = {inner};
+SmallVector<unsigned> sched::getOuterDims(unsigned rank, unsigned inner) {
+  SmallVector<unsigned> dims;
   for (unsigned dim = rank; dim--;)
     if (dim != inner)
-      order.push_back(dim);
+      dims.push_back(dim);
+  return dims;
+}
+
+SmallVector<unsigned> sched::getDimOrder(unsigned rank, unsigned inner) {
+  SmallVector<unsigned> order = {inner};
+  order.append(getOuterDims(rank, inner));
   return order;
 }
 

@@ -15,8 +15,7 @@ Slabs sched::getSlabs(ArrayRef<int64_t> shape, unsigned inner,
                       unsigned elementBytes) {
   TileBits bits(shape);
   int64_t rows = 1;
-  for (auto order = getDimOrder(shape.size(), inner);
-       unsigned dim : llvm::drop_begin(order)) {
+  for (unsigned dim : getOuterDims(shape.size(), inner)) {
     rows <<= bits.getCount(dim);
     if (bits.getRepeats(dim) > 1)
       break;
@@ -44,7 +43,7 @@ BufferType sched::getSlabBuffer(ShapedType tile, unsigned inner) {
     if (bits.getRepeats(dim) > 1)
       repeatStrides[dim] = elements / bits.getRepeats(dim);
   };
-  for (unsigned dim : llvm::drop_begin(getDimOrder(shape.size(), inner))) {
+  for (unsigned dim : getOuterDims(shape.size(), inner)) {
     llvm::append_range(offsets, bits.getBits(dim));
     finishDim(dim, shape[dim]);
   }

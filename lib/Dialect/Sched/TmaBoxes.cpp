@@ -30,7 +30,7 @@ static Attribute getParameterAttr(Value value, StringRef name) {
 }
 
 std::optional<StringRef> sched::whyNoTensorMap(tile::ArrayOp array,
-                                               unsigned inner) {
+                                               unsigned inner, bool stores) {
   auto isAligned = [](Value value, unsigned unitBytes) {
     auto divisor = dyn_cast_or_null<IntegerAttr>(
         getParameterAttr(value, tile::divisorAttrName));
@@ -54,6 +54,9 @@ std::optional<StringRef> sched::whyNoTensorMap(tile::ArrayOp array,
     if (dim == inner ? !matchPattern(stride, m_One())
                      : !isAligned(stride, bytes) || !isPositive(stride))
       return "a stride is not a positive multiple of 16 bytes";
+  // The engine writes the last 16 bytes of a row whole.
+  if (stores && !isAligned(array.getShape()[inner], bytes))
+    return "the array's rows are not a multiple of 16 bytes long";
   return std::nullopt;
 }
 
@@ -68,8 +71,7 @@ std::optional<Coordinates> sched::getLoadBox(BufferType buffer, bool halved) {
   Coordinates box(shape.size(), 1);
   box[slabs->inner] = slabs->width;
   unsigned last = slabs->inner;
-  for (auto order = getDimOrder(shape.size(), last);
-       unsigned dim : llvm::drop_begin(order)) {
+  for (unsigned dim : getOuterDims(shape.size(), last)) {
     if (shape[dim] == 1)
       continue;
     last = dim;

@@ -51,7 +51,10 @@ private:
 /// The XOR of the `bases` that the set bits of `input` select.
 uint32_t applyBases(llvm::ArrayRef<uint32_t> bases, uint32_t input);
 
-/// The dimensions of a tile of `rank`: `inner`, then the rest from the last.
+/// The dimensions of a tile of `rank` other than `inner`, from the last.
+llvm::SmallVector<unsigned> getOuterDims(unsigned rank, unsigned inner);
+
+/// `inner`, then the outer dimensions.
 llvm::SmallVector<unsigned> getDimOrder(unsigned rank, unsigned inner);
 
 //===----------------------------------------------------------------------===//

@@ -12,10 +12,10 @@ namespace smalti::sched {
 std::optional<unsigned> findContiguousDim(tile::ArrayOp array,
                                           llvm::ArrayRef<int64_t> shape);
 
-/// Why the host cannot make a tensor map of `array` with `inner` innermost, or
-/// nothing if it can.
+/// Why the copy engine cannot load from `array`, or with `stores` store to it,
+/// with `inner` innermost; nothing if it can.
 std::optional<llvm::StringRef> whyNoTensorMap(tile::ArrayOp array,
-                                              unsigned inner);
+                                              unsigned inner, bool stores);
 
 /// The box in which `buffer` is filled, or nothing if there is none. With
 /// `halved`, it takes an even number of boxes.
