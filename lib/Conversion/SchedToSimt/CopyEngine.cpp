@@ -108,7 +108,10 @@ void Emitter::lower(TmaStoreOp op) {
   Value staging = b.add(
       getSharedAddress(*op.getOffset()),
       b.mul(role.warp, op.getWarpBytes().value_or(boxBytes * op.getBoxes())));
-  Value isOwner = role.isOwner(b, layout, false);
+  // The engine refuses to store at a negative coordinate.
+  Value stores = role.isOwner(b, layout, false);
+  for (Value offset : flatten(op.getOffsets()))
+    stores = b.both(stores, b.isBelow(offset, INT32_MIN));
 
   // Within a logical block, this store must land after its own last run.
   Operation *loop = getEnclosingLoop(op);
@@ -135,7 +138,7 @@ void Emitter::lower(TmaStoreOp op) {
     simt::WarpSyncOp::create(b);
     Scalars coordinates = locateBox(b, offsets, origin, slabs.inner);
     simt::TmaStoreOp::create(b, map, source, coordinates,
-                             b.both(simt::ElectOp::create(b), isOwner));
+                             b.both(simt::ElectOp::create(b), stores));
     simt::TmaCommitOp::create(b);
   }
 }

@@ -46,7 +46,8 @@ static std::optional<StringRef> whyNoTma(OpT op, ShapedType tile,
   std::optional<unsigned> inner = findContiguousDim(array, tile.getShape());
   if (!inner)
     return "no dimension of the tile is contiguous";
-  if (std::optional<StringRef> reason = whyNoTensorMap(array, *inner, writes(op)))
+  if (std::optional<StringRef> reason =
+          whyNoTensorMap(array, *inner, writes(op)))
     return reason;
   if (indices.get(op.getOffsets()[*inner]).divisor *
       tile::getElementBytes(tile) % vectorBytes)
@@ -129,7 +130,7 @@ static SmallVector<Operation *> findCandidates(const Accesses &accesses) {
 }
 
 /// Whether the offsets of `store` are multiples of its extents. Then it is
-/// always the same warp that stores an element.
+/// always the same warp that stores an element, and no tile straddles zero.
 static bool isOnTileGrid(tile::StoreOp store, const IndexAnalysis &indices) {
   return llvm::equal(store.getOffsets(), store.getValue().getType().getShape(),
                      [&](Value offset, int64_t extent) {
@@ -151,8 +152,8 @@ static void planStores(func::FuncOp kernel, const Hardware &hardware) {
     std::optional<StringRef> reason = whyNoTma(store, tile, indices, hardware);
     if (!reason && !accesses.isFinalStore(store))
       reason = "other accesses must be ordered with it";
-    if (!reason && getEnclosingLoop(store) && !isOnTileGrid(store, indices))
-      reason = "its tiles may partly overlap";
+    if (!reason && !isOnTileGrid(store, indices))
+      reason = "its tile may start at any element";
     if (reason)
       emitRemark(store.getLoc(), "store: no TMA, because ") << *reason;
     else

@@ -123,7 +123,8 @@ static LogicalResult verifyFill(Operation *op, Value buffer) {
 
 static LogicalResult verifyTensorMap(Operation *op, Value array,
                                      unsigned inner) {
-  if (auto reason = whyNoTensorMap(array.getDefiningOp<tile::ArrayOp>(), inner, isa<TmaStoreOp>(op)))
+  if (auto reason = whyNoTensorMap(array.getDefiningOp<tile::ArrayOp>(), inner,
+                                   isa<TmaStoreOp>(op)))
     return op->emitOpError("cannot use the copy engine: ") << *reason;
   return success();
 }

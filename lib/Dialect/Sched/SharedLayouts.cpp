@@ -81,7 +81,8 @@ BufferType sched::getRowMajorBuffer(ShapedType tile) {
   return BufferType::get(
       tile.getContext(), tile.getElementType(),
       LayoutAttr::get(tile.getContext(), tile.getShape(), {}, {}, {}, -1,
-                      bits.getBits(getDimOrder(rank, rank - 1)), repeatStrides));
+                      bits.getBits(getDimOrder(rank, rank - 1)),
+                      repeatStrides));
 }
 
 /// The columns of the inverse of the square matrix with the columns `bases`, by

@@ -145,7 +145,9 @@ public:
   /// The elements that bit `index` of the offset stands for: 2^index, times the
   /// repeats that lie below it.
   int64_t getBitStride(unsigned index) const { return strides[index]; }
-  int64_t getRepeatStride(unsigned dim) const { return layout.getRepeatStrides()[dim]; }
+  int64_t getRepeatStride(unsigned dim) const {
+    return layout.getRepeatStrides()[dim];
+  }
   int64_t spread(uint32_t offsetBits) const;
   int64_t getOffset(llvm::ArrayRef<int64_t> coordinates) const;
 

@@ -104,8 +104,8 @@ def Sched_TmaStoreOp : Sched_Op<"tma_store",
   let description = [{
     Each warp stages its own part of the tile, in boxes of which `boxes` may be
     in flight, so no warp waits for another. The store may take effect as late
-    as the warp's next `sched.tma_store`, or the kernel's end. Two runs of the op
-    must store the same box, or boxes that are apart. Allocation gives
+    as the warp's next `sched.tma_store`, or the kernel's end. The offsets must
+    be multiples of the extents. Allocation gives
     each warp `warp_bytes` of the staging.
 
     ```mlir
