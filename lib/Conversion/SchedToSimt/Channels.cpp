@@ -25,8 +25,10 @@ Value Emitter::getBarrier(ChannelOp channel, Value slot, bool isFull) {
 void Emitter::lower(ChannelOp op) {
   Channel &channel = channels[op];
   auto makeVariable = [&](int value) -> Value {
+    // LLVM turns a variable into a register only if it precedes all branches.
+    ImplicitLocOpBuilder top(b.getLoc(), prologue->getParentOp());
     Value variable = LLVM::AllocaOp::create(
-        b, b.getType<LLVM::LLVMPointerType>(), b.getI32Type(), b.i32(1));
+        top, b.getType<LLVM::LLVMPointerType>(), b.getI32Type(), b.i32(1));
     LLVM::StoreOp::create(b, b.i32(value), variable);
     return variable;
   };
