@@ -118,7 +118,7 @@ static std::optional<Cut> findCut(scf::ForOp loop) {
         llvm::any_of(op.getUsers(), [&](Operation *user) {
           return isLate(user) || copied.contains(user);
         }))
-      copied.insert(&op);
+      (llvm::all_of(op.getUsers(), isLate) ? late : copied).insert(&op);
   }
   for (ReleaseOp release : body.getOps<ReleaseOp>()) {
     SmallVector<Operation *> readers = getReaders(release.getBuffers());
