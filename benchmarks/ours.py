@@ -8,10 +8,10 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 from unittest import mock
 
-import smalti.tile as ct
 import torch
 
 import smalti
+import smalti.tile as ct
 from benchmarks.contest import Candidate
 
 Hints = Mapping[str, int]

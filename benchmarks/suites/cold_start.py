@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
+from torch import Tensor
 
 from benchmarks.checking import Expected, empty, random
 from benchmarks.results import OURS
@@ -21,7 +22,6 @@ CASES = [
     "one more GEMM",
     "one more attention",
 ]
-Tensor = torch.Tensor
 
 
 def our_add(a: Tensor, b: Tensor, out: Tensor, tile: int) -> None:

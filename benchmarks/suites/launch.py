@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import smalti.tile as ct
 import torch
 
+import smalti.tile as ct
 from benchmarks.checking import Expected, empty, random
 from benchmarks.results import OURS, Row
 from benchmarks.timing import orders
