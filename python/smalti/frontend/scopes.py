@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 from types import FunctionType
 from typing import Any
 
@@ -14,10 +15,11 @@ from smalti.frontend.values import Unusable
 # The IR has no jumps, so a jump sets variables, which join like any other. Each flag
 # is a bool or a run-time condition.
 RUNNING = "<running>"  # No jump is under way.
+CONTINUED = "<continued>"
 BROKE = "<broke>"
 RETURNED = "<returned>"
 RESULT = "<result>"
-NO_JUMP = {RUNNING: True, BROKE: False, RETURNED: False}
+NO_JUMP = {RUNNING: True, CONTINUED: False, BROKE: False, RETURNED: False}
 
 
 class Frame:
@@ -56,19 +58,18 @@ class Frame:
                 return scope.__closure__[free.index(name)].cell_contents
             except ValueError:
                 raise NameError(f"`{name}` is read before it has a value") from None
-        if name in scope.__globals__:
-            return scope.__globals__[name]
-        if name in scope.__builtins__:
-            return scope.__builtins__[name]
+        for names in (scope.__globals__, vars(builtins)):
+            if name in names:
+                return names[name]
         raise NameError(f"`{name}` is not defined")
 
     def needed(self, live: Names) -> Names:
         """What may still be read on this path, given what is live if it runs on."""
-        running, broke, returned = (self.variables[flag] for flag in NO_JUMP)
+        running, continued, broke, returned = (self.variables[flag] for flag in NO_JUMP)
         names = set(NO_JUMP)
         if running is not False:
             names |= live
-        if running is not True and broke is not True and returned is not True:
+        if continued is not False:
             names |= self.jumps.to_continue
         if broke is not False:
             names |= self.jumps.to_break

@@ -7,10 +7,18 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from smalti.frontend import calls, expressions, loops, static
-from smalti.frontend.branches import branch, either, negate
+from smalti.frontend.branches import branch, either
 from smalti.frontend.emitter import emitter
 from smalti.frontend.flow import Jumps, Names, is_endless
-from smalti.frontend.scopes import BROKE, NO_JUMP, RESULT, RETURNED, RUNNING, Frame
+from smalti.frontend.scopes import (
+    BROKE,
+    CONTINUED,
+    NO_JUMP,
+    RESULT,
+    RETURNED,
+    RUNNING,
+    Frame,
+)
 from smalti.frontend.values import describe
 
 
@@ -145,16 +153,26 @@ def _for(frame: Frame, node: ast.For) -> None:
         for item in items:
             step = functools.partial(body, item)
             _unless_jumping(frame, step, frame.jumps.to_continue)
-            stopped = either(frame.variables[BROKE], frame.variables[RETURNED])
-            frame.variables[RUNNING] = negate(stopped)
-    frame.variables |= {RUNNING: negate(frame.variables[RETURNED]), BROKE: False}
+            _land(frame, CONTINUED)
+    _land(frame, BROKE)
 
 
 def _return(frame: Frame, node: ast.Return) -> None:
     value = None if node.value is None else expressions.evaluate(frame, node.value)
     if frame.caller is None and value is not None:
         raise TypeError("a kernel cannot return a value; store it in an array")
-    frame.variables |= {RUNNING: False, RETURNED: True, RESULT: value}
+    frame.variables[RESULT] = value
+    _jump(frame, RETURNED)
+
+
+def _jump(frame: Frame, flag: str) -> None:
+    frame.variables |= {RUNNING: False, flag: True}
+
+
+def _land(frame: Frame, flag: str) -> None:
+    """This is where jumps of one kind lead."""
+    running = either(frame.variables[RUNNING], frame.variables[flag])
+    frame.variables |= {RUNNING: running, flag: False}
 
 
 def _assert(frame: Frame, node: ast.Assert) -> None:
@@ -175,7 +193,7 @@ _HANDLERS: dict[type[ast.stmt], Callable[[Frame, Any], object]] = {
     ast.While: _while,
     ast.For: _for,
     ast.Return: _return,
-    ast.Break: lambda frame, _: frame.variables.update({RUNNING: False, BROKE: True}),
-    ast.Continue: lambda frame, _: frame.variables.update({RUNNING: False}),
+    ast.Break: lambda frame, node: _jump(frame, BROKE),
+    ast.Continue: lambda frame, node: _jump(frame, CONTINUED),
     ast.Assert: _assert,
 }
