@@ -2,20 +2,38 @@
 
 #include "Stack.h"
 
-#include <boost/context/protected_fixedsize_stack.hpp>
+#include <sys/mman.h>
 
 #include <bit>
 #include <map>
 #include <mutex>
-#include <new>
 
 using namespace smalti::emu;
-using Allocator = boost::context::protected_fixedsize_stack;
 
 /// For the emulator's functions, libm, and signal handlers.
 static constexpr size_t reserveBytes = 96 << 10;
 /// Stacks beyond this much address space are unmapped instead of pooled.
 static constexpr size_t poolBytes = size_t{1} << 30;
+
+/// Below each stack, and a whole number of pages on every system.
+static constexpr size_t guardBytes = 64 << 10;
+
+// Boost's guarded stacks are not used: its archive reaches thread-local storage
+// in a way that makes a module fail to load once PyTorch has.
+static std::optional<Stack> mapStack(size_t bytes) {
+  void *start = mmap(nullptr, guardBytes + bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+  if (start == MAP_FAILED)
+    return std::nullopt;
+  if (mprotect(start, guardBytes, PROT_NONE) != 0) {
+    munmap(start, guardBytes + bytes);
+    return std::nullopt;
+  }
+  Stack stack;
+  stack.size = guardBytes + bytes;
+  stack.sp = static_cast<char *>(start) + stack.size;
+  return stack;
+}
 
 namespace {
 struct Pool {
@@ -39,7 +57,7 @@ StackCache::~StackCache() {
   std::scoped_lock guard(shared.lock);
   for (Stack &each : owned) {
     if (shared.bytes + bytes > poolBytes) {
-      Allocator().deallocate(each);
+      munmap(static_cast<char *>(each.sp) - each.size, each.size);
       continue;
     }
     shared.bySize[bytes].push_back(each);
@@ -65,9 +83,8 @@ std::optional<Stack> StackCache::take() {
       return owned.emplace_back(pop(fit->second));
     }
   }
-  try {
-    return owned.emplace_back(Allocator(bytes).allocate());
-  } catch (const std::bad_alloc &) {
-    return std::nullopt;
-  }
+  std::optional<Stack> fresh = mapStack(bytes);
+  if (fresh)
+    owned.push_back(*fresh);
+  return fresh;
 }
