@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <numbers>
 
@@ -172,7 +173,30 @@ static Values lower(PtxBuilder &b, simt::FloatOp op) {
   return {narrowToward(b, result, type, op.getRounding())};
 }
 
+/// Widens a vector's bf16 with one shift or mask of the word that holds it.
+/// LLVM would first move it to a register of its own.
+static Lowered widenPacked(PtxBuilder &b, arith::ExtFOp op) {
+  auto element = op.getIn().getDefiningOp<vector::ExtractOp>();
+  if (!element || !element.getType().isBF16() || !op.getType().isF32())
+    return std::nullopt;
+  int64_t length = element.getSourceVectorType().getNumElements();
+  int64_t index = element.getStaticPosition().front();
+  if (length % 2 != 0 || index < 0)
+    return std::nullopt;
+  Value words = b.bitcast(element.getSource(),
+                          VectorType::get(length / 2, b.getI32Type()));
+  Value word =
+      LLVM::ExtractElementOp::create(b, words, b.getInteger(index / 2));
+  if (index % 2 == 0)
+    word = LLVM::ShlOp::create(b, word, b.getInteger(16));
+  else
+    word = LLVM::AndOp::create(b, word, b.getInteger(~0xffff));
+  return Values{b.bitcast(word, op.getType())};
+}
+
 Lowered ptx::lowerMathOp(PtxBuilder &b, Operation *op) {
+  if (auto widening = dyn_cast<arith::ExtFOp>(op))
+    return widenPacked(b, widening);
   if (auto floatOp = dyn_cast<simt::FloatOp>(op))
     return lower(b, floatOp);
   StringRef name = getLibdeviceName(op);
