@@ -13,10 +13,8 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/Regex.h"
-#include "llvm/Support/SourceMgr.h"
 
 #include <chrono>
 
@@ -180,12 +178,6 @@ CompileResult smalti::compile(std::string_view text,
                               const CompileOptions &options) {
   Module::Impl scratch;
   Compilation compilation(&scratch.context, options);
-  StringRef source = text;
-  source.consume_front("\xEF\xBB\xBF");
-  // The parser needs a terminator, which a view may lack.
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(
-      llvm::MemoryBuffer::getMemBufferCopy(source, sourceName), {});
   return std::move(compilation)
-      .run(parseSourceFile<ModuleOp>(sources, &scratch.context));
+      .run(parseModule(text, sourceName, &scratch.context));
 }

@@ -1,4 +1,4 @@
-// A module and the context that owns it.
+// A module, the context that owns it, and its text.
 
 #include "ModuleImpl.h"
 
@@ -13,9 +13,11 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/Parser/Parser.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "llvm/Support/SourceMgr.h"
 
 using namespace mlir;
 using namespace smalti;
@@ -43,6 +45,48 @@ Module::Module() : impl(std::make_unique<Impl>()) {}
 Module::Module(Module &&) noexcept = default;
 Module &Module::operator=(Module &&) noexcept = default;
 Module::~Module() = default;
+
+/// The parser recurses, and would overflow the stack on far deeper text.
+static constexpr int maxNesting = 256;
+
+/// Where the brackets of `text` nest too deep, or null.
+static const char *findDeepNesting(StringRef text) {
+  int depth = 0;
+  bool inString = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    StringRef rest = text.substr(i);
+    if (rest.starts_with("\\") || (!inString && rest.starts_with("->")))
+      ++i;
+    else if (rest.front() == '"')
+      inString = !inString;
+    else if (inString)
+      continue;
+    else if (rest.starts_with("//"))
+      i += std::min(rest.find_first_of("\r\n"), rest.size());
+    else if (StringRef(")]}>").contains(rest.front()))
+      --depth;
+    else if (StringRef("([{<").contains(rest.front()) && ++depth > maxNesting)
+      return rest.data();
+  }
+  return nullptr;
+}
+
+OwningOpRef<ModuleOp> smalti::parseModule(StringRef text, StringRef sourceName,
+                                          MLIRContext *context) {
+  text.consume_front("\xEF\xBB\xBF");
+  // The parser needs a terminator, which a view may lack.
+  auto copy = llvm::MemoryBuffer::getMemBufferCopy(text, sourceName);
+  const char *tooDeep = findDeepNesting(copy->getBuffer());
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(std::move(copy), {});
+  if (!tooDeep)
+    return parseSourceFile<ModuleOp>(sources, context);
+  auto [line, column] =
+      sources.getLineAndColumn(SMLoc::getFromPointer(tooDeep));
+  emitError(FileLineColLoc::get(context, sourceName, line, column))
+      << "brackets nest more than " << maxNesting << " deep";
+  return nullptr;
+}
 
 std::string smalti::printModule(ModuleOp module, bool withLocations) {
   std::string text;

@@ -16,6 +16,11 @@ namespace smalti {
 /// Registers every dialect that the compiler reads or makes.
 void registerDialects(mlir::DialectRegistry &registry);
 
+/// Reads and verifies MLIR text. Returns null after reporting an error.
+mlir::OwningOpRef<mlir::ModuleOp> parseModule(llvm::StringRef text,
+                                              llvm::StringRef sourceName,
+                                              mlir::MLIRContext *context);
+
 std::string printModule(mlir::ModuleOp module, bool withLocations);
 
 struct Module::Impl {
