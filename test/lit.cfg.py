@@ -2,6 +2,8 @@
 # ruff: noqa: F821
 
 import os
+import shlex
+import sys
 
 import lit.formats
 
@@ -18,3 +20,14 @@ config.environment["PATH"] = os.pathsep.join(
         config.environment["PATH"],
     ]
 )
+
+sys.path.insert(0, os.path.join(config.smalti_build_dir, "python"))
+from smalti import _toolkit  # noqa: E402
+
+toolkit = ["--libdevice", _toolkit.libdevice(), "--ptxas", _toolkit.assembler()[0]]
+assemble = os.path.join(config.test_source_root, "Target/PTX/Inputs/assemble.py")
+config.substitutions += [
+    ("%python", shlex.quote(sys.executable)),
+    ("%compile", shlex.join(["smalti-compile", *toolkit])),
+    ("%assemble", shlex.join([sys.executable, assemble, "smalti-compile", *toolkit])),
+]
