@@ -205,8 +205,8 @@ static void formChannels(func::FuncOp kernel, const Hardware &hardware) {
       hardware.isHopper() ? divideRegisters(kernel, copies) : nullptr, 2);
 
   IRMapping twins;
-  for (auto [slice, region] :
-       llvm::zip(ArrayRef{&consumer, &producer}, roles.getRoles())) {
+  for (Region &region : roles.getRoles()) {
+    Slice *slice = region.getRegionNumber() == 0 ? &consumer : &producer;
     IRMapping mapping;
     b.createBlock(&region);
     slice->clone(body, b, mapping);
