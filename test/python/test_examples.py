@@ -12,7 +12,7 @@ from examples.attention import attention
 from examples.attention_backward import attention_backward
 from examples.decoding import decode
 from examples.grouped_matmul import grouped_matmul
-from examples.matmul import matmul
+from examples.matmul import matmul, matmul_bias_gelu
 from examples.norm import norm, norm_backward
 from examples.rope import rope
 from examples.row_sum import row_sum
@@ -92,6 +92,15 @@ def test_matmul_of_8_bit_floats(random):
     assert_close(out, exact(a) @ exact(b).T, scale=np.sqrt(272))
 
 
+def test_matmul_bias_gelu(random):
+    a, b = random(200, 72), (random(72, 264) / 8).astype(BF16)
+    bias, out = random(264), poisoned(200, 264)
+    matmul_bias_gelu(a, b, bias, out)
+    x = exact(a) @ exact(b) + exact(bias)
+    inner = np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)
+    assert_close(out, x / 2 * (1 + np.tanh(inner)), scale=0.25)
+
+
 def test_grouped_matmul(random):
     a, b, out = random(150, 200), random(3, 200, 136), poisoned(380, 136)
     rows = np.random.default_rng(1).integers(-1, 150, 380, np.int32)
@@ -104,6 +113,7 @@ def test_grouped_matmul(random):
 @pytest.mark.parametrize(
     ("queries", "keys", "size", "key_heads", "tiles", "options"),
     [
+        (200, 300, 128, 2, (128, 128), {}),
         (300, 200, 128, 1, (128, 176), {"causal": True}),
         (400, 400, 64, 2, (192, 128), {"causal": True}),
         (300, 300, 64, 1, (128, 64), {"causal": True, "window": 50}),
