@@ -1,7 +1,7 @@
 """The elementwise functions. Their operands are promoted and broadcast together."""
 
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar, overload
 
 from smalti.tile._casts import cast, result_dtype
 from smalti.tile._dtypes import Kind, bool_
@@ -89,7 +89,6 @@ sub = _rounded("sub", "`x - y`.")
 mul = _rounded("mul", "`x * y`.")
 truediv = _rounded("truediv", "`x / y`. Integers give float32.")
 floordiv = _binary("floordiv", "`x // y`: the quotient, rounded down.")
-cdiv = _binary("cdiv", "The quotient of integers, rounded up. It works on the host too.")
 mod = _binary("mod", "`x % y`, which has the sign of `y`.")
 atan2 = _binary("atan2", "The angle, in radians, of the point with ordinate `x`.")
 bitwise_and = _bitwise("bitwise_and", "`x & y`.")
@@ -116,6 +115,17 @@ cos = _unary("cos", "The cosine.")
 tan = _unary("tan", "The tangent.")
 sinh = _unary("sinh", "The hyperbolic sine.")
 cosh = _unary("cosh", "The hyperbolic cosine.")
+
+
+@overload
+def cdiv(x: int, y: int, /) -> int: ...
+@overload
+def cdiv(x: Tile, y: Operand, /) -> Tile: ...
+@overload
+def cdiv(x: Operand, y: Tile, /) -> Tile: ...
+def cdiv(x: Operand, y: Operand, /) -> Operand:
+    """The quotient of integers, rounded up. It works on the host too."""
+    return elementwise("cdiv", x, y)
 
 
 def exp(x: Operand, /, *, rounding_mode: RoundingMode | None = None) -> Tile:
