@@ -56,7 +56,7 @@ def main() -> int:
         if any(map(Path(entry["file"]).resolve().is_relative_to, wanted))
     ]
     setup = output(TIDY, "--version") + digest(ROOT / ".clang-tidy")
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = sum(pool.map(functools.partial(check, build, setup), entries))
     print(f"clang-tidy: {passed} of {len(entries)} files pass")
     return passed != len(entries)

@@ -51,7 +51,6 @@ def _start(side: str, stack: ExitStack) -> subprocess.Popen[str]:
     caches_off = {
         "SMALTI_CACHE_SIZE": "0",
         "TRITON_CACHE_DIR": stack.enter_context(tempfile.TemporaryDirectory()),
-        # nvJitLink shares the driver's cache.
         "CUDA_CACHE_DISABLE": "1",
     }
     process = subprocess.Popen(
