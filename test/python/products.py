@@ -2,10 +2,10 @@
 
 import ml_dtypes
 import numpy as np
-from tolerances import assert_close
 
 import smalti
 import smalti.tile as ct
+from tolerances import assert_close
 
 BF16 = ml_dtypes.bfloat16
 

@@ -181,11 +181,10 @@ class Tile(Leaf):
             known = self._constant is not None
             if known and repr(self._constant) == repr(other._constant):
                 return self
-        elif type(other) not in NUMBERS or self.shape or dtype_of(other) not in (
-            self.dtype,
-            ct.int32 if self.dtype is int64 else None,
-        ):
-            return None
+        else:
+            fitting = (self.dtype, ct.int32) if self.dtype is int64 else (self.dtype,)
+            if type(other) not in NUMBERS or self.shape or dtype_of(other) not in fitting:
+                return None
         return self if self._is_hole() else self._filled(None)
 
     def _accept(self, value: Tile | Number) -> Handle:

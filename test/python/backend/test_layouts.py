@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from products import random, run
 
 import smalti.tile as ct
+from products import random, run
 
 DTYPES = [np.int8, np.int16, np.int32, np.int64]
 EXTENTS = [1, 2, 4, 8, 16, 32, 64, 128, 48, 80]

@@ -3,9 +3,9 @@
 import ml_dtypes
 import numpy as np
 import pytest
-from products import BF16, assert_product, exact, random, run
 
 import smalti.tile as ct
+from products import BF16, assert_product, exact, random, run
 
 Int = ct.Constant[int]
 
