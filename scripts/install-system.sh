@@ -7,7 +7,7 @@ set -euo pipefail
 python=$1
 shift
 tools=(cmake ninja-build ccache git "$@")
-compiler=(clang-22 lld-22)
+compiler=(clang-22 lld-22 g++)
 libraries=(libboost-context-dev libgtest-dev libgmock-dev libzstd-dev zlib1g-dev)
 mlir=(llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools)
 

@@ -83,9 +83,10 @@ def _find(folders: tuple[str, ...], name: str) -> Iterator[str]:
 
 
 def _remedy() -> str:
-    return (
-        f"run `pip install 'smalti[{extra()}]'` or set SMALTI_TOOLKIT to a CUDA toolkit"
-    )
+    install = f"run `pip install 'smalti[{extra()}]'`"
+    if os.environ.get("SMALTI_TOOLKIT"):
+        install = f"unset SMALTI_TOOLKIT and {install},"
+    return f"{install} or set SMALTI_TOOLKIT to a CUDA toolkit"
 
 
 def _missing(part: str) -> RuntimeError:
