@@ -83,8 +83,13 @@ Value PtxBuilder::getSharedBase() {
         /*alignment=*/1024, sharedAddressSpace);
     symbols.insert(memory);
   }
-  return LLVM::PtrToIntOp::create(*this, getI32Type(),
-                                  LLVM::AddressOfOp::create(*this, memory));
+  Value address = LLVM::PtrToIntOp::create(
+      *this, getI32Type(), LLVM::AddressOfOp::create(*this, memory));
+  // On sm_90 this reads a special register. LLVM would take it for a constant,
+  // and read it anew in every block.
+  InlinePtx ptx(*this, getI32Type());
+  return ptx.emitBundle("mov.u32 $0, " + ptx.operand(address) + ";",
+                        InlinePtx::Pure);
 }
 
 /// Takes constant terms off an address, to become an instruction's immediate.

@@ -2,6 +2,8 @@
 //
 // A kernel arrives unrolled, vectorized and scheduled, and ptxas optimizes it
 // once more. So a few passes do here, in a fraction of the time of -O3.
+// LICM is not among them: it hoists cheap arithmetic whatever the registers
+// that takes, where ptxas weighs one against the other.
 
 #include "Optimize.h"
 
@@ -16,7 +18,7 @@
 #include "llvm/Transforms/IPO/GlobalDCE.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
-#include "llvm/Transforms/Scalar/LICM.h"
+#include "llvm/Transforms/Scalar/LoopPassManager.h"
 #include "llvm/Transforms/Scalar/LoopRotation.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Scalar/SimplifyCFG.h"
@@ -123,11 +125,7 @@ public:
     passes.addPass(EarlyCSEPass());
     passes.addPass(SimplifyCFGPass());
     passes.addPass(InstCombinePass());
-    LoopPassManager loopPasses;
-    loopPasses.addPass(LoopRotatePass());
-    loopPasses.addPass(LICMPass(LICMOptions()));
-    passes.addPass(createFunctionToLoopPassAdaptor(std::move(loopPasses),
-                                                   /*UseMemorySSA=*/true));
+    passes.addPass(createFunctionToLoopPassAdaptor(LoopRotatePass()));
     passes.addPass(SimplifyCFGPass());
   }
 

@@ -40,6 +40,9 @@ static std::unique_ptr<TargetMachine> createMachine(unsigned arch) {
     LLVMInitializeNVPTXTargetMC();
     LLVMInitializeNVPTXAsmPrinter();
     setOption("nvptx-short-ptr", "true");
+    // It lifts what a loop's body and exit both compute to the loop's head,
+    // out from under the wgmma that the schedule meant it to overlap.
+    setOption("disable-machine-cse", "true");
     std::string error;
     return TargetRegistry::lookupTarget(triple, error);
   }();

@@ -24,7 +24,8 @@ def Simt_SetRegistersOp : Simt_OrderedOp<"set_registers"> {
   let summary = "Changes how many registers each thread of a warpgroup owns";
   let description = [{
     The whole warpgroup runs it. An increase waits until other warpgroups have
-    given up enough. `count` is a multiple of 8 from 24 to 256. Needs sm_90.
+    given up enough. `count` is a multiple of 8 from 24 to 256. Only sm_90
+    acts on it.
 
     ```mlir
     simt.set_registers 240 increase
