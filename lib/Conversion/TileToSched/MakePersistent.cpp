@@ -206,13 +206,16 @@ static std::optional<Order> chooseOrder(func::FuncOp kernel,
     order.folded = llvm::countr_zero(length.axes);
     return order;
   }
-  if (bytes[1] && bytes[2])
-    order.band = bytes[1] < bytes[2] ? 16 : 8;
+  // A load along both axes may yet be shared, as a group's matrix is.
+  if (int64_t alongY = bytes[2] + bytes[3]; bytes[1] && alongY)
+    order.band = bytes[1] < alongY ? 16 : 8;
   std::optional<unsigned> hint = getHint(kernel, "num_ctas");
   int64_t stepBytes = std::accumulate(bytes.begin(), bytes.end(), int64_t(0));
-  order.isPaired = hardware.isHopper() &&
-                   (hint ? *hint > 1 : stepBytes >= minPairedBytes) &&
-                   canPair(accesses, fills);
+  order.isPaired =
+      hardware.isHopper() &&
+      (hint ? *hint > 1
+            : stepBytes >= minPairedBytes && holds<tile::MmaOp>(kernel)) &&
+      canPair(accesses, fills);
   return order;
 }
 

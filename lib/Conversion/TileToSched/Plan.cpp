@@ -146,25 +146,32 @@ static PlanAttr planKernel(func::FuncOp kernel, const Hardware &hardware) {
     return PlanAttr::get(kernel.getContext(), warps, blocks, 1, false,
                          doubleBuffered);
   };
-  if (products.empty()) {
-    unsigned warps = hintedWarps.value_or(chooseElementwiseWarps(kernel));
-    return makePlan(warps, std::min(occupancy.value_or(0), 48 / warps), false);
-  }
-
-  unsigned warps = hintedWarps ? std::clamp(*hintedWarps, warpgroupWarps, 16u)
-                               : chooseProductWarps(products);
   int64_t fixed = scratchReserve + countStagedBytes(products);
   int64_t slot =
       planTransfers(kernel, hardware, hardware.getSharedBytes(1) - fixed);
+  unsigned warps =
+      hintedWarps.value_or(products.empty() ? chooseElementwiseWarps(kernel)
+                                            : chooseProductWarps(products));
+  if (products.empty() && !slot)
+    return makePlan(warps, std::min(occupancy.value_or(0), 48 / warps), false);
+  warps = std::clamp(warps, warpgroupWarps, 16u);
+
   bool isChained = hasChainedProducts(kernel);
+  int64_t widest = 0;
+  for (tile::MmaOp op : products)
+    widest = std::max(widest, tile::getTileBytes(op.getType()) / 4);
   auto fits = [&](unsigned blocks, unsigned stages) {
     int64_t threads = warps * warpSize;
     int64_t registers = countAccumulators(products) +
                         threads * (isChained ? chainedOverhead : plainOverhead);
-    // Only Hopper lets the producer give its registers away.
+    // Only Hopper lets the producer give its registers away, and even there one
+    // instruction must fit in those that every thread starts with.
+    int64_t each = registers / threads;
+    if (hardware.isHopper())
+      each = widest / threads + plainOverhead;
     if (slot)
-      registers += producerWarps * warpSize *
-                   (hardware.isHopper() ? 40 : registers / threads);
+      registers = std::max(registers + producerWarps * warpSize * 40,
+                           (threads + producerWarps * warpSize) * each);
     return registers * blocks <= Hardware::registers &&
            stages * slot + fixed <= hardware.getSharedBytes(blocks);
   };

@@ -14,6 +14,8 @@ using namespace smalti::sched;
 /// A tile of up to this size, such as a bias, is prefetched wherever it is
 /// used.
 static constexpr int64_t smallTileBytes = 2048;
+/// Few blocks with tiles of this size fit on a multiprocessor.
+static constexpr int64_t largeTileBytes = 32 << 10;
 
 SmallVector<Operation *> sched::getFills(func::FuncOp kernel) {
   SmallVector<Operation *> fills;
@@ -94,6 +96,29 @@ static void planCopy(tile::GatherOp gather, const IndexAnalysis &indices) {
                "runs of 16 bytes that are each inside the array or zero");
 }
 
+/// Whether a block's steps of `loop` cannot overlap their own loads, nor count
+/// on other blocks to: they have a product, or reduce large tiles.
+static bool stalls(Operation *loop) {
+  int64_t reduced = 0;
+  loop->walk([&](tile::ReduceOp op) {
+    reduced = std::max(reduced, tile::getTileBytes(op.getOperand(0).getType()));
+  });
+  return holds<tile::MmaOp>(loop) || reduced >= largeTileBytes;
+}
+
+static bool isLarge(Operation *load) {
+  Value tile = load->getResult(0);
+  return findProductFedBy(tile) ||
+         tile::getTileBytes(tile.getType()) > smallTileBytes;
+}
+
+/// Whether any of `loads` is worth a producer by itself.
+static bool needProducer(ArrayRef<Operation *> loads) {
+  return llvm::any_of(loads, [](Operation *load) {
+    return getEnclosingLoop(load) && isLarge(load);
+  });
+}
+
 /// The loads that would gain from a producer, and that one may do.
 static SmallVector<Operation *> findCandidates(const Accesses &accesses) {
   SmallVector<Operation *> candidates;
@@ -105,9 +130,9 @@ static SmallVector<Operation *> findCandidates(const Accesses &accesses) {
     int64_t bytes = tile::getTileBytes(load->getResult(0).getType());
     Operation *loop = getEnclosingLoop(load);
     bool isFactor = findProductFedBy(load->getResult(0));
-    if (!isFactor &&
-        (bytes < bankRowBytes ||
-         !(bytes <= smallTileBytes || (loop && holds<tile::MmaOp>(loop)))))
+    bool gains =
+        bytes <= smallTileBytes ? bytes >= bankRowBytes : loop && stalls(loop);
+    if (!isFactor && !gains)
       continue;
     Slice slice = getInputs(load);
     bool isFree = accesses.isFreeLoad(load);
@@ -164,7 +189,7 @@ static void planStores(func::FuncOp kernel, const Hardware &hardware) {
 int64_t sched::planTransfers(func::FuncOp kernel, const Hardware &hardware,
                              int64_t budget) {
   SmallVector<Operation *> candidates = findCandidates(Accesses(kernel));
-  if (llvm::none_of(candidates, getEnclosingLoop))
+  if (!needProducer(candidates))
     return 0;
 
   IndexAnalysis indices(kernel);
@@ -174,7 +199,7 @@ int64_t sched::planTransfers(func::FuncOp kernel, const Hardware &hardware,
     if (load && planTmaLoad(load, indices, hardware))
       continue;
     // Beside the copy engine, a small copy would tie up three more warps.
-    if (findProductFedBy(op->getResult(0)))
+    if (isLarge(op))
       gathers.push_back(load ? tile::expandLoad(load)
                              : cast<tile::GatherOp>(op));
   }
@@ -188,8 +213,9 @@ int64_t sched::planTransfers(func::FuncOp kernel, const Hardware &hardware,
   int64_t bytes = 0;
   for (Operation *fill : fills)
     bytes += tile::getTileBytes(fill->getResult(0).getType());
-  if (bytes <= budget && llvm::any_of(fills, getEnclosingLoop)) {
-    planStores(kernel, hardware);
+  if (bytes <= budget && needProducer(fills)) {
+    if (holds<tile::MmaOp>(kernel))
+      planStores(kernel, hardware);
     return bytes;
   }
   for (Operation *fill : fills) {
