@@ -174,7 +174,10 @@ int64_t Allocator::place() { return measure(true); }
 void Allocator::grow(int64_t budget) {
   // The channels of the innermost loops matter most, and grow together.
   auto getDepth = [](ChannelOp channel) {
-    return channel->use_empty() ? 0 : getLoopDepth(*channel->user_begin());
+    unsigned depth = 0;
+    for (Operation *user : channel->getUsers())
+      depth = std::max(depth, getLoopDepth(user));
+    return depth;
   };
   unsigned deepest = 0;
   for (ChannelOp channel : channels)
