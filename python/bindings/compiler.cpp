@@ -106,7 +106,8 @@ void smalti::python::bindCompiler(nb::module_ &module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   bindOptions(module);
   bindResult(module);
-  nb::class_<Module>(module, "Module");
+  nb::class_<Module>(module, "Module").doc() =
+      "Kernels in MLIR, ready to compile.";
   module.def(
       "print_module", [](const Module &source) { return source.print(); },
       Unlocked());

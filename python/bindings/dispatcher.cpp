@@ -58,7 +58,7 @@ static rt::Grid readGrid(nb::handle value) {
   rt::Grid grid = {1, 1, 1};
   if (isSequence(value)) {
     nb::tuple extents(value);
-    if (extents.size() == 0 || extents.size() > grid.size())
+    if (extents.empty() || extents.size() > grid.size())
       throw nb::value_error(nb::str("a grid has 1, 2 or 3 extents; got {!r}")
                                 .format(value)
                                 .c_str());
