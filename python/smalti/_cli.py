@@ -1,6 +1,7 @@
 """The `smalti` command, and the launcher of the compiler's tools."""
 
 import argparse
+import contextlib
 import os
 import platform
 import sys
@@ -36,7 +37,18 @@ def run_tool() -> None:
     """Becomes the program in the package that this script is named after."""
     name = os.path.basename(sys.argv[0])
     path = os.path.join(os.path.dirname(__file__), "bin", name)
-    os.execv(path, [path, *sys.argv[1:]])
+    defaults = _toolkit_options() if name == "smalti-compile" else []
+    os.execv(path, [path, *defaults, *sys.argv[1:]])
+
+
+def _toolkit_options() -> list[str]:
+    """Names the parts that are found. The program reports one that it needs and lacks."""
+    options = []
+    with contextlib.suppress(RuntimeError):
+        options += ["--libdevice", _toolkit.libdevice()]
+    with contextlib.suppress(RuntimeError):
+        options += ["--ptxas", _toolkit.assembler()[0]]
+    return options
 
 
 def _doctor() -> int:

@@ -55,6 +55,20 @@ def test_the_toolkit_is_found_in_python_packages(tmp_path):
     assert python("-c", script, SMALTI_TOOLKIT="").stdout.count(str(tmp_path)) == 2
 
 
+def test_the_installed_compiler_uses_the_toolkit_that_was_found(tmp_path):
+    source = tmp_path / "empty.mlir"
+    source.write_text("""module attributes {smalti.arch = "sm_90"} {
+      func.func @empty() attributes {simt.kernel = #simt.launch<threads = 32>} { return }
+    }""")
+    script = "import sys; from smalti import _cli; sys.argv.pop(0); _cli.run_tool()"
+    command = ["-c", script, "smalti-compile", source, "--emit", "cubin"]
+    command += ["-o", tmp_path / "empty.cubin"]
+    elsewhere = {"CUDA_HOME": str(tmp_path), "CUDA_PATH": os.environ.get("CUDA_HOME", "")}
+    assert python(*command, **elsewhere).returncode == 0
+    assert (tmp_path / "empty.cubin").read_bytes().startswith(b"\x7fELF")
+    assert "cannot run /absent" in python(*command, "--ptxas", "/absent").stderr
+
+
 def test_cache_shows_and_clears(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("SMALTI_CACHE_DIR", str(tmp_path))
     monkeypatch.setenv("SMALTI_CACHE_SIZE", "64")
