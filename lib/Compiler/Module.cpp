@@ -73,7 +73,7 @@ static const char *findDeepNesting(StringRef text) {
 
 OwningOpRef<ModuleOp> smalti::parseModule(StringRef text, StringRef sourceName,
                                           MLIRContext *context) {
-  text.consume_front("\xEF\xBB\xBF");
+  text.consume_front(byteOrderMark);
   // The parser needs a terminator, which a view may lack.
   auto copy = llvm::MemoryBuffer::getMemBufferCopy(text, sourceName);
   const char *tooDeep = findDeepNesting(copy->getBuffer());

@@ -9,8 +9,12 @@
 #include "smalti/Target/Host/HostTarget.h"
 
 #include "mlir/Pass/PassRegistry.h"
+#include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/ToolOutputFile.h"
 
 using namespace mlir;
 using namespace smalti;
@@ -37,6 +41,29 @@ static void registerPipelines() {
       });
 }
 
+/// Does as mlir-opt does, but lets the input start with a byte order mark.
+static LogicalResult runOnFile(StringRef inputName, StringRef outputName,
+                               DialectRegistry &registry) {
+  auto config = MlirOptMainConfig::createFromCLOptions();
+  bool needsInput = !config.shouldShowDialects() && !config.shouldListPasses();
+  std::string error;
+  auto input = needsInput ? openInputFile(inputName, &error)
+                          : llvm::MemoryBuffer::getMemBuffer("");
+  auto output = input ? openOutputFile(outputName, &error) : nullptr;
+  if (!output) {
+    llvm::errs() << error << '\n';
+    return failure();
+  }
+  StringRef text = input->getBuffer();
+  text.consume_front(byteOrderMark);
+  auto view =
+      llvm::MemoryBuffer::getMemBuffer(text, input->getBufferIdentifier());
+  if (failed(MlirOptMain(output->os(), std::move(view), registry, config)))
+    return failure();
+  output->keep();
+  return success();
+}
+
 int smalti::optMain(int argc, char **argv) {
   registerCanonicalizerPass();
   registerCSEPass();
@@ -48,6 +75,8 @@ int smalti::optMain(int argc, char **argv) {
   registerPipelines();
   DialectRegistry registry;
   registerDialects(registry);
-  return asMainReturnCode(
-      MlirOptMain(argc, argv, "Runs Smalti's passes on MLIR text\n", registry));
+  llvm::InitLLVM init(argc, argv);
+  auto [inputName, outputName] = registerAndParseCLIOptions(
+      argc, argv, "Runs Smalti's passes on MLIR text\n", registry);
+  return asMainReturnCode(runOnFile(inputName, outputName, registry));
 }

@@ -3,6 +3,10 @@
 // RUN: smalti-opt %s --lower-for-gpu | FileCheck %s --check-prefix=GPU
 // RUN: smalti-opt %s --lower-for-host | FileCheck %s --check-prefix=HOST
 
+// A byte order mark changes nothing.
+// RUN: printf '\357\273\277' > %t.mlir && cat %s >> %t.mlir
+// RUN: smalti-opt %t.mlir --lower-for-gpu | FileCheck %s --check-prefix=GPU
+
 // GPU: llvm.func @k(
 // GPU: nvvm.bar.warp.sync
 // HOST: llvm.func @smalti.run.k(
