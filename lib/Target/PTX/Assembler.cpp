@@ -28,7 +28,8 @@ static Expected<ptx::Assembled> runPtxas(StringRef program, StringRef ptx,
   if (std::error_code error = sys::fs::createUniqueDirectory("smalti", folder))
     return createStringError("cannot make a temporary folder for ptxas: " +
                              error.message());
-  scope_exit removeFolder([&] { (void)sys::fs::remove_directories(folder); });
+  scope_exit removeFolder(
+      [&] { std::ignore = sys::fs::remove_directories(folder); });
   std::string input = (folder + "/kernels.ptx").str();
   std::string output = (folder + "/kernels.cubin").str();
   std::string log = (folder + "/log").str();
