@@ -105,6 +105,7 @@ static bool onlyAccumulates(scf::ForOp loop) {
                : WalkResult::interrupt();
   });
   return !result.wasInterrupted() && count && count <= maxInFlight &&
+         llvm::none_of(llvm::make_pointer_range(*loop.getBody()), isLoop) &&
          (getPlan(loop).getDoubleBuffered() ||
           loop.getBody()->getOps<WaitOp>().empty());
 }

@@ -1,0 +1,27 @@
+"""Kernels in shapes and orders that the textbook ones do not have."""
+
+import numpy as np
+import pytest
+from products import assert_product, exact, random, run
+from tolerances import assert_close
+
+import smalti.tile as ct
+
+Int = ct.Constant[int]
+
+
+def test_a_loop_beside_an_accumulating_product():
+    @ct.kernel
+    def kernel(a, b, c, counts):
+        acc = ct.zeros((64, 64), ct.float32)
+        for k in range(3):
+            acc = ct.mma(ct.load(a, (0, k), (64, 64)), ct.load(b, (k, 0), (64, 64)), acc)
+            for i in range(k):
+                ct.atomic_add(counts, i, 1)
+        ct.store(c, (0, 0), acc)
+
+    a, b, c = random((64, 192)), random((192, 64)), random((64, 64), np.float32)
+    counts = np.zeros(3, np.int32)
+    run(kernel, (1,), a, b, c, counts)
+    assert_product(c, exact(a) @ exact(b), 192)
+    np.testing.assert_array_equal(counts, [2, 1, 0])
