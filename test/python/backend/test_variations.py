@@ -25,3 +25,17 @@ def test_a_loop_beside_an_accumulating_product():
     run(kernel, (1,), a, b, c, counts)
     assert_product(c, exact(a) @ exact(b), 192)
     np.testing.assert_array_equal(counts, [2, 1, 0])
+
+
+def test_unrolled_products_share_the_bytes_of_their_factors():
+    @ct.kernel
+    def kernel(a, b, c):
+        acc = ct.zeros((64, 128), ct.float32)
+        for k in ct.static_iter(range(9)):
+            x, y = ct.load(a, (0, k), (64, 128)), ct.load(b, (k, 0), (128, 128))
+            acc = ct.mma(x, y, acc)
+        ct.store(c, (0, 0), acc)
+
+    a, b, c = random((64, 1152)), random((1152, 128)), random((64, 128), np.float32)
+    run(kernel, (1,), a, b, c)
+    assert_product(c, exact(a) @ exact(b), 1152)

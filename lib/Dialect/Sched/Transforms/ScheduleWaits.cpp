@@ -141,11 +141,19 @@ size_t BlockScheduler::countNeeded(Operation *op, Value except) const {
   if (holds<MmaAsyncOp>(op) || isLoop(op))
     return flights.size();
   size_t count = 0;
-  for (auto [index, flight] : llvm::enumerate(flights))
+  for (auto [index, flight] : llvm::enumerate(flights)) {
     if (flight.original && flight.original->getResult(0) != except &&
         llvm::any_of(flight.original->getUsers(),
                      [&](Operation *user) { return op->isAncestor(user); }))
       count = index + 1;
+    // A new factor can then take the bytes of those staged before it.
+    if (isa<StageOp>(op) &&
+        llvm::any_of(flight.product->getOperands(), [&](Value factor) {
+          StageOp stage = findStage(factor);
+          return stage && stage->getBlock() == &block;
+        }))
+      count = index + 1;
+  }
   return count;
 }
 
