@@ -39,3 +39,22 @@ def test_unrolled_products_share_the_bytes_of_their_factors():
     a, b, c = random((64, 1152)), random((1152, 128)), random((64, 128), np.float32)
     run(kernel, (1,), a, b, c)
     assert_product(c, exact(a) @ exact(b), 1152)
+
+
+def test_a_late_product_with_a_factor_staged_before_its_loop():
+    @ct.kernel
+    def kernel(q, k, w, c):
+        x, z = ct.load(q, (0, 0), (128, 64)), ct.load(w, (0, 0), (64, 64)) * 2
+        acc = ct.zeros((128, 64), ct.float32)
+        for j in range(3):
+            y = ct.load(k, (0, j), (64, 64))
+            s = ct.mma(x, y, ct.zeros((128, 64), ct.float32))
+            acc = ct.mma(ct.tanh(s).astype(ct.float16), z, acc)
+        ct.store(c, (0, 0), acc)
+
+    q, k, w = random((128, 64)), random((64, 192)), random((64, 64))
+    c = random((128, 64), np.float32)
+    report = run(kernel, (1,), q, k, w, c)()
+    expected = np.tanh(exact(q) @ exact(k)) @ np.tile(2 * exact(w), (3, 1))
+    assert_close(c, expected, dtype=np.float16, scale=32)
+    assert "beside the previous step" in report

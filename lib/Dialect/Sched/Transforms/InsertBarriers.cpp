@@ -99,6 +99,12 @@ bool BarrierPlacer::conflict(const Access &earlier, const Access &later) const {
           first.getOrder() != simt::MemoryOrder::Weak);
 }
 
+static void insertBarrier(Operation *before, Recent &recent) {
+  OpBuilder b(before);
+  BarrierOp::create(b, before->getLoc());
+  recent.clear();
+}
+
 void BarrierPlacer::visit(Block &block, Recent &recent) {
   for (Operation &op : block)
     visit(&op, recent);
@@ -122,6 +128,15 @@ void BarrierPlacer::visit(Operation *op, Recent &recent) {
     return recent.merge(other);
   }
   if (isLoop(op)) {
+    // What was staged for the loop needs one barrier, not one in each step,
+    // where it could also fall within a warpgroup's turn.
+    if (llvm::any_of(recent, [&](const Access &access) {
+          return access.isWrite && isa<StageOp>(access.op) &&
+                 llvm::any_of(
+                     getReaders(access.op->getResults()),
+                     [&](Operation *reader) { return op->isAncestor(reader); });
+        }))
+      insertBarrier(op, recent);
     // `recent` gathers all that holds at the top of the loop.
     Recent exit;
     for (size_t known = -1; known != recent.size();) {
@@ -147,11 +162,8 @@ void BarrierPlacer::visit(Operation *op, Recent &recent) {
         return llvm::any_of(recent, [&](const Access &earlier) {
           return conflict(earlier, later);
         });
-      })) {
-    OpBuilder b(op);
-    BarrierOp::create(b, op->getLoc());
-    recent.clear();
-  }
+      }))
+    insertBarrier(op, recent);
   // A conversion between warps has a barrier of its own, before its last reads.
   if (isa<ConvertLayoutOp>(op) && ranges.contains(op) &&
       !warpLocal.contains(op))
