@@ -58,3 +58,21 @@ def test_a_late_product_with_a_factor_staged_before_its_loop():
     expected = np.tanh(exact(q) @ exact(k)) @ np.tile(2 * exact(w), (3, 1))
     assert_close(c, expected, dtype=np.float16, scale=32)
     assert "beside the previous step" in report
+
+
+@pytest.mark.parametrize("depth", [64, 256])
+def test_a_late_factor_that_is_loaded_first(depth):
+    @ct.kernel
+    def kernel(q, k, v, c, depth: Int):
+        x = ct.load(q, (0, 0), (128, depth))
+        acc = ct.zeros((128, 64), ct.float32)
+        for j in range(3):
+            z, y = ct.load(v, (j, 0), (128, 64)), ct.load(k, (0, j), (depth, 128))
+            s = ct.mma(x, y, ct.zeros((128, 128), ct.float32))
+            acc = ct.mma(ct.tanh(s).astype(ct.float16), z, acc)
+        ct.store(c, (0, 0), acc)
+
+    q, k, v = random((128, depth)), random((depth, 384)), random((384, 64))
+    c = random((128, 64), np.float32)
+    run(kernel, (1,), q, k, v, c, depth)
+    assert_close(c, np.tanh(exact(q) @ exact(k)) @ exact(v), dtype=np.float16, scale=32)

@@ -34,6 +34,8 @@ struct Cut {
   SmallVector<Operation *> head, tail, late;
   /// What the late part takes from the early one.
   SetVector<Value> crossing;
+  /// The channels whose next slot is filled before their last is released.
+  SmallVector<Value> doubled;
   /// The positions of the carried values that belong to the late part.
   llvm::SmallDenseSet<unsigned> accumulators;
 };
@@ -153,10 +155,23 @@ static std::optional<Cut> findCut(scf::ForOp loop) {
   }
   for (Value value : cut.crossing) {
     registers += countRegisters(value);
-    if (isa<BufferType>(value.getType()) &&
-        (!value.getDefiningOp<WaitOp>() || !getPlan(loop).getDoubleBuffered()))
+    if (auto wait = value.getDefiningOp<WaitOp>())
+      cut.doubled.push_back(wait.getChannel());
+    else if (isa<BufferType>(value.getType()))
       return std::nullopt;
   }
+  // The producer keeps the loads' order, so an early load cannot come until the
+  // late ones before it have a slot.
+  bool precedesEarly = false;
+  for (Operation &op : llvm::reverse(body)) {
+    auto wait = dyn_cast<WaitOp>(op);
+    if (wait && isLate(wait) && precedesEarly)
+      cut.doubled.push_back(wait.getChannel());
+    precedesEarly |= wait && !isLate(wait);
+  }
+  if (!cut.doubled.empty() && !getPlan(loop).getDoubleBuffered())
+    return std::nullopt;
+
   if (cut.head.empty() || registers > getRegisterBudget(loop))
     return std::nullopt;
   return cut;
@@ -237,9 +252,7 @@ SmallVector<Value> Rotator::emitStep(Value index, ValueRange state) {
 }
 
 void Rotator::rotate() {
-  for (Value value : cut.crossing)
-    if (auto wait = value.getDefiningOp<WaitOp>())
-      holdTwoSlots(wait.getChannel());
+  llvm::for_each(cut.doubled, holdTwoSlots);
   auto branch = scf::IfOp::create(b, loop.getResultTypes(),
                                   createHasSteps(b, loop), true);
   b.setInsertionPointToStart(branch.elseBlock());
