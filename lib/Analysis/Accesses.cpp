@@ -41,6 +41,9 @@ Accesses::Accesses(func::FuncOp kernel) {
     if (acquires(access))
       acquirers.push_back(access);
   });
+  // A block that never sees another's signal has nothing to wait for.
+  if (!mayCommunicate())
+    acquirers.clear();
 }
 
 bool Accesses::isFreeLoad(Operation *op) const {

@@ -17,7 +17,7 @@ public:
   explicit Accesses(mlir::func::FuncOp kernel);
 
   /// Whether `op` is a load that may run at any earlier time, or twice: the
-  /// kernel never writes its alias group, and no acquire comes before it.
+  /// kernel never writes its alias group, and cannot wait for it to be written.
   bool isFreeLoad(mlir::Operation *op) const;
 
   /// Whether `access` is a free load that no release has to wait for either.

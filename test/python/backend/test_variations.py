@@ -76,3 +76,18 @@ def test_a_late_factor_that_is_loaded_first(depth):
     c = random((128, 64), np.float32)
     run(kernel, (1,), q, k, v, c, depth)
     assert_close(c, np.tanh(exact(q) @ exact(k)) @ exact(v), dtype=np.float16, scale=32)
+
+
+def test_an_atomic_sum_leaves_the_loads_prefetched():
+    @ct.kernel
+    def kernel(a, b, c):
+        line = ct.arange(64, dtype=ct.int32)
+        for k in range(3):
+            x, y = ct.load(a, (0, k), (64, 64)), ct.load(b, (k, 0), (64, 64))
+            product = ct.mma(x, y, ct.zeros((64, 64), ct.float32))
+            ct.atomic_add(c, (line[:, None], line[None, :]), product)
+
+    a, b, c = random((64, 192)), random((192, 64)), np.zeros((64, 64), np.float32)
+    report = run(kernel, (1,), a, b, c)()
+    assert_product(c, exact(a) @ exact(b), 192)
+    assert "load: TMA" in report
