@@ -33,6 +33,13 @@ sched::getFragmentOrigins(LayoutAttr layout, int64_t rows, int64_t columns) {
   return origins;
 }
 
+/// The register at `place` in a fragment, which repeats a smaller tile.
+static unsigned getFragmentRegister(LayoutAttr layout, Coordinates place) {
+  for (auto [coordinate, extent] : llvm::zip(place, layout.getShape()))
+    coordinate %= extent;
+  return layout.getRegister(place);
+}
+
 SmallVector<unsigned> sched::getAccumulatorFragment(LayoutAttr layout,
                                                     Coordinates origin,
                                                     int64_t rows,
@@ -44,7 +51,7 @@ SmallVector<unsigned> sched::getAccumulatorFragment(LayoutAttr layout,
         Coordinates element = origin;
         element.end()[-2] += row;
         element.back() += column + next;
-        fragment.push_back(layout.getRegister(element));
+        fragment.push_back(getFragmentRegister(layout, element));
       }
     }
   }
@@ -67,7 +74,7 @@ Scalars sched::getFactorFragment(ScalarBuilder &b, LayoutAttr layout,
       place[depth] += half * 4 * run;
       Scalars values;
       for (; values.size() < run; ++place[depth])
-        values.push_back(getValue(layout.getRegister(place)));
+        values.push_back(getValue(getFragmentRegister(layout, place)));
       words.push_back(b.bitcast(b.join(values), b.getI32Type()));
     }
   }

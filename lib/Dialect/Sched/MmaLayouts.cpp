@@ -35,8 +35,12 @@ bool sched::canMultiply(MmaKind kind, ShapedType lhs, ShapedType acc) {
       kind == MmaKind::Warp ? getFragmentRows(factor) : warpgroupRows;
   // Integer wgmma has fewer widths than the others.
   bool hasCoarseWidths = kind == MmaKind::Warpgroup && factor.isInteger();
-  return acc.getDimSize(acc.getRank() - 2) % rows == 0 &&
-         acc.getShape().back() % (fragmentColumns << hasCoarseWidths) == 0 &&
+  // A warp fills its fragment with copies of a side that is too short.
+  auto fits = [&](int64_t extent, int64_t side) {
+    return extent % side == 0 || (kind == MmaKind::Warp && side % extent == 0);
+  };
+  return fits(acc.getDimSize(acc.getRank() - 2), rows) &&
+         fits(acc.getShape().back(), fragmentColumns << hasCoarseWidths) &&
          lhs.getShape().back() * tile::getElementBytes(lhs) % mmaDepthBytes ==
              0;
 }
@@ -91,8 +95,8 @@ bool sched::isAccumulatorLayout(MmaKind kind, RankedTensorType acc) {
   ArrayRef<uint32_t> warps = layout.getWarps();
   bool hasFragments =
       llvm::equal(layout.getLanes(), getFragmentLanes(bits, column, 1, row)) &&
-      getThreadRun(layout, column) == 2 &&
-      (acc.getElementType().isF64() ||
+      getThreadRun(layout, column) == (bits.getCount(column) ? 2 : 1) &&
+      (acc.getElementType().isF64() || !bits.getBit(row, 3) ||
        llvm::is_contained(layout.getRegisters(), bits.getBit(row, 3)));
   if (!hasFragments || kind == MmaKind::Warp)
     return hasFragments;

@@ -91,3 +91,21 @@ def test_an_atomic_sum_leaves_the_loads_prefetched():
     report = run(kernel, (1,), a, b, c)()
     assert_product(c, exact(a) @ exact(b), 192)
     assert "load: TMA" in report
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.int8, np.float64])
+@pytest.mark.parametrize(("m", "n"), [(1, 64), (4, 128), (8, 8), (64, 1), (32, 4)])
+def test_thin_products_use_the_tensor_cores(m, n, dtype):
+    @ct.kernel
+    def kernel(a, b, c, m: Int, n: Int):
+        acc = ct.load(c, (0, 0), (m, n))
+        for k in range(2):
+            acc = ct.mma(ct.load(a, (0, k), (m, 64)), ct.load(b, (k, 0), (64, n)), acc)
+        ct.store(c, (0, 0), acc)
+
+    a, b = random((m, 128), dtype), random((128, n), dtype)
+    c = random((m, n), {np.float16: np.float32, np.int8: np.int32}.get(dtype, dtype))
+    expected = c + exact(a) @ exact(b)
+    report = run(kernel, (1,), a, b, c, m, n)()
+    assert_product(exact(c), expected, 128, np.float32)
+    assert "mma.sync" in report
