@@ -123,11 +123,16 @@ LogicalResult LayoutAttr::verify(EmitError emitError, ArrayRef<int64_t> shape,
       return emitError() << "a layout in registers needs lanes";
     if (!SharedMap::isBijective(shape, offsets, repeatStrides))
       return emitError() << "the offsets must reach each element once";
+    for (auto [dim, stride] : llvm::enumerate(repeatStrides))
+      if (stride && bits.getRepeats(dim) == 1)
+        return emitError() << "a dimension without repeats has no stride";
     return success();
   }
   if (lanes.size() != laneBits || !offsets.empty() || !repeatStrides.empty())
     return emitError() << "a layout in registers has five lane bases and no "
                           "offsets";
+  if (warps.size() > 5)
+    return emitError() << "five bases tell apart the 32 warps of a block";
   uint32_t seen = 0;
   for (uint32_t basis : llvm::concat<const uint32_t>(registers, lanes, warps)) {
     if (llvm::popcount(basis) > 1 || (seen & basis))
@@ -150,10 +155,13 @@ LogicalResult LayoutAttr::verifyEncoding(ArrayRef<int64_t> shape, Type,
   return success();
 }
 
-LogicalResult PlanAttr::verify(EmitError emitError, unsigned warps, unsigned,
-                               unsigned cluster, bool persistent, bool) {
+LogicalResult PlanAttr::verify(EmitError emitError, unsigned warps,
+                               unsigned blocks, unsigned cluster,
+                               bool persistent, bool) {
   if (warps < 1 || warps > 32)
     return emitError() << "a block has from 1 to 32 warps";
+  if (blocks > 32)
+    return emitError() << "a multiprocessor holds at most 32 blocks";
   if (cluster != 1 && !(cluster == 2 && persistent))
     return emitError() << "a cluster is one block, or two persistent ones";
   return success();

@@ -49,12 +49,14 @@ LogicalResult ReduceOp::verifyRegions() {
 
 static LogicalResult verifyMma(Operation *op, MmaKind kind, Value lhs,
                                Value rhs, RankedTensorType acc) {
+  if (!getLayout(acc) || !acc.getElementType().isIntOrFloat())
+    return op->emitOpError("needs an accumulator of scalars, with a layout");
   RankedTensorType left = getTileType(lhs.getType());
   if (failed(tile::verifyProduct(op, left, getTileType(rhs.getType()), acc)))
     return failure();
   if (!canMultiply(kind, left, acc))
     return op->emitOpError("has shapes or types that its instruction lacks");
-  if (!getLayout(acc) || !isAccumulatorLayout(kind, acc))
+  if (!isAccumulatorLayout(kind, acc))
     return op->emitOpError("needs an accumulator in its instruction's layout");
   for (auto [factor, value] :
        {std::pair(Factor::Lhs, lhs), std::pair(Factor::Rhs, rhs)}) {
@@ -80,6 +82,8 @@ LogicalResult MmaAsyncOp::verify() {
 }
 
 LogicalResult MmaWaitOp::verify() {
+  if (getPendingAttr().getInt() < 0)
+    return emitOpError("cannot leave a negative number of products in flight");
   if (!llvm::equal(llvm::map_range(getValues().getTypes(), getTileType),
                    getResultTypes()))
     return emitOpError("needs one result for each pending tile");
@@ -102,6 +106,14 @@ LogicalResult RolesOp::verify() {
   }
   if (total > 32)
     return emitOpError("needs more than the 32 warps of a block");
+  for (int32_t count : getRegisters().value_or(ArrayRef<int32_t>()))
+    if (count < 24 || count > 256 || count % 8)
+      return emitOpError("needs registers in multiples of 8 from 24 to 256, "
+                         "not ")
+             << count;
+  for (Region &role : getRoles())
+    if (role.getNumArguments())
+      return emitOpError("needs roles that take no arguments");
   if (!isa_and_nonnull<func::ReturnOp>((*this)->getNextNode()))
     return emitOpError("must come just before the return");
   return success();
@@ -142,8 +154,8 @@ LogicalResult TmaLoadOp::verify() {
 
 LogicalResult CopyOp::verify() {
   BufferType buffer = getBuffer().getType();
-  std::optional<Slabs> slabs = matchSlabs(buffer);
   unsigned run = vectorBytes / tile::getElementBytes(buffer.getElementType());
+  std::optional<Slabs> slabs = run ? matchSlabs(buffer) : std::nullopt;
   LayoutAttr layout = getLayout(getOffsets());
   if (getOffsets().getType().getShape() != buffer.getLayout().getShape())
     return emitOpError("needs offsets in the buffer's shape");

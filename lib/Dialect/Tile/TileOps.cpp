@@ -117,6 +117,27 @@ LogicalResult ArrayOp::verify() {
   return success();
 }
 
+/// Checks that the elements of `type`, a scalar or a tile, can be in memory.
+static LogicalResult verifyInMemory(Operation *op, Type type) {
+  Type element = getElementTypeOrSelf(type);
+  if (element.isInteger(1))
+    return op->emitOpError("cannot access i1, which is i8 in memory");
+  if (!element.isTF32() &&
+      !llvm::is_contained({8u, 16u, 32u, 64u}, element.getIntOrFloatBitWidth()))
+    return op->emitOpError("needs elements of 1, 2, 4 or 8 bytes, not ")
+           << element;
+  return success();
+}
+
+/// Checks that a load or store is weak, relaxed or has its own `direction`.
+static LogicalResult verifyOrder(AccessOpInterface op,
+                                 simt::MemoryOrder direction) {
+  if (op.getOrder() > simt::MemoryOrder::Relaxed && op.getOrder() != direction)
+    return op.emitOpError("cannot have the order ")
+           << stringifyEnum(op.getOrder());
+  return success();
+}
+
 LogicalResult tile::verifyBox(Operation *op, Value array, ValueRange offsets,
                               ShapedType tile) {
   auto description = array.getDefiningOp<ArrayOp>();
@@ -129,39 +150,53 @@ LogicalResult tile::verifyBox(Operation *op, Value array, ValueRange offsets,
     return op->emitOpError("needs a tile of the array's element type");
   if (!llvm::equal(offsets.getTypes(), description.getShape().getTypes()))
     return op->emitOpError("needs offsets of the array's index type");
-  return success();
+  return verifyInMemory(op, tile);
 }
 
 /// Checks that `value` is laid out like `offsets`, and can be in memory.
 static LogicalResult verifyIndexed(Operation *op, Value offsets, Value value) {
   if (getMaskType(offsets.getType()) != getMaskType(value.getType()))
     return op->emitOpError("needs a value in the shape of the offsets");
-  if (getElementTypeOrSelf(value).isInteger(1))
-    return op->emitOpError("cannot access i1, which is i8 in memory");
-  return success();
+  return verifyInMemory(op, value.getType());
 }
 
 LogicalResult LoadOp::verify() {
-  if (getPadding() && getPadding()->getType() != getType().getElementType())
-    return emitOpError("needs padding of the element type");
+  if (std::optional<TypedAttr> padding = getPadding())
+    if (!isa<IntegerAttr, FloatAttr>(*padding) ||
+        padding->getType() != getType().getElementType())
+      return emitOpError("needs padding of the element type");
+  if (failed(verifyOrder(*this, simt::MemoryOrder::Acquire)))
+    return failure();
   return verifyBox(*this, getArray(), getOffsets(), getType());
 }
 
 LogicalResult StoreOp::verify() {
+  if (failed(verifyOrder(*this, simt::MemoryOrder::Release)))
+    return failure();
   return verifyBox(*this, getArray(), getOffsets(), getValue().getType());
 }
 
 LogicalResult GatherOp::verify() {
+  if (failed(verifyOrder(*this, simt::MemoryOrder::Acquire)))
+    return failure();
   return verifyIndexed(*this, getOffsets(), getResult());
 }
 
 LogicalResult ScatterOp::verify() {
+  if (failed(verifyOrder(*this, simt::MemoryOrder::Release)))
+    return failure();
   return verifyIndexed(*this, getOffsets(), getValue());
 }
 
 LogicalResult AtomicOp::verify() {
-  if ((getKind() == simt::AtomicKind::Cas) != bool(getExpected()))
+  using enum simt::AtomicKind;
+  if ((getKind() == Cas) != bool(getExpected()))
     return emitOpError("takes an expected value if, and only if, it is cas");
+  Type element = getElementTypeOrSelf(getValue());
+  bool needsFloat = llvm::is_contained({FAdd, FMin, FMax}, getKind());
+  if (getKind() != Cas && getKind() != Xchg && needsFloat != element.isFloat())
+    return emitOpError() << stringifyEnum(getKind()) << " does not apply to "
+                         << element;
   return verifyIndexed(*this, getOffsets(), getValue());
 }
 
