@@ -1,2 +1,2 @@
 smalti_library(SmaltiTileToSched AssignLayouts.cpp FormChannels.cpp
-  LayoutChoice.cpp MakePersistent.cpp Plan.cpp PlanTransfers.cpp)
+  LayoutChoice.cpp LoadGroups.cpp MakePersistent.cpp Plan.cpp PlanTransfers.cpp)

@@ -33,6 +33,13 @@ inline BufferType getFill(mlir::Operation *op) {
 /// The loads that the producer does, in program order.
 llvm::SmallVector<mlir::Operation *> getFills(mlir::func::FuncOp kernel);
 
+/// The loads that fill one slot together.
+using LoadGroup = llvm::SmallVector<mlir::Operation *, 4>;
+/// The groups that fill the slots of one channel, each in its own block.
+using Ring = llvm::SmallVector<LoadGroup, 1>;
+
+llvm::SmallVector<Ring> findRings(llvm::ArrayRef<mlir::Operation *> loads);
+
 /// The user's hint `name`, if it was given.
 std::optional<unsigned> getHint(mlir::func::FuncOp kernel,
                                 llvm::StringRef name);

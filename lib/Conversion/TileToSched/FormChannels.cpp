@@ -20,41 +20,20 @@ using namespace smalti::sched;
 static constexpr unsigned maxStages = 8;
 
 namespace {
-/// The loads that share the slots of one channel.
 struct Group {
-  SmallVector<Operation *> loads;
+  LoadGroup loads;
   ChannelOp channel;
 };
 } // namespace
 
-/// Loads that follow each other and are needed at once share their barriers.
-static SmallVector<Group> groupLoads(ArrayRef<Operation *> loads) {
-  auto joins = [](Operation *previous, Operation *load) {
-    if (previous->getBlock() != load->getBlock() ||
-        findProductFedBy(previous->getResult(0)) !=
-            findProductFedBy(load->getResult(0)))
-      return false;
-    return llvm::none_of(
-        llvm::make_range(previous->getIterator(), load->getIterator()),
-        [](Operation &op) { return op.getNumRegions(); });
-  };
-  SmallVector<Group> groups;
-  for (Operation *load : loads) {
-    if (groups.empty() || !joins(groups.back().loads.back(), load))
-      groups.emplace_back();
-    groups.back().loads.push_back(load);
-  }
-  return groups;
-}
-
-static ChannelOp createChannel(OpBuilder &b, const Group &group,
+static ChannelOp createChannel(OpBuilder &b, const LoadGroup &loads,
                                unsigned deepest) {
-  Operation *first = group.loads.front();
+  Operation *first = loads.front();
   unsigned depth = getLoopDepth(first);
   unsigned stages = depth == deepest ? maxStages : depth ? 2 : 1;
   SmallVector<Type> buffers;
   unsigned latency = 0;
-  for (Operation *load : group.loads) {
+  for (Operation *load : loads) {
     buffers.push_back(getFill(load));
     auto hint = load->getAttrOfType<IntegerAttr>("latency");
     latency = std::max<int64_t>(latency, hint ? hint.getInt() : maxStages);
@@ -193,11 +172,14 @@ static void formChannels(func::FuncOp kernel, const Hardware &hardware) {
       llvm::to_vector(llvm::make_pointer_range(body.without_terminator()));
 
   OpBuilder b(body.getTerminator());
-  SmallVector<Group> groups = groupLoads(loads);
+  SmallVector<Group> groups;
   unsigned deepest =
       *llvm::max_element(llvm::map_to_vector(loads, getLoopDepth));
-  for (Group &group : groups)
-    group.channel = createChannel(b, group, deepest);
+  for (const Ring &ring : findRings(loads)) {
+    ChannelOp channel = createChannel(b, ring.front(), deepest);
+    for (const LoadGroup &group : ring)
+      groups.push_back({group, channel});
+  }
   bool copies = llvm::any_of(loads, llvm::IsaPred<tile::GatherOp>);
   auto roles = RolesOp::create(
       b, kernel.getLoc(),

@@ -211,8 +211,9 @@ int64_t sched::planTransfers(func::FuncOp kernel, const Hardware &hardware,
 
   SmallVector<Operation *> fills = getFills(kernel);
   int64_t bytes = 0;
-  for (Operation *fill : fills)
-    bytes += tile::getTileBytes(fill->getResult(0).getType());
+  for (const Ring &ring : findRings(fills))
+    for (Operation *fill : ring.front())
+      bytes += tile::getTileBytes(fill->getResult(0).getType());
   if (bytes <= budget && needProducer(fills)) {
     if (holds<tile::MmaOp>(kernel))
       planStores(kernel, hardware);

@@ -1,5 +1,7 @@
 """Kernels in shapes and orders that the textbook ones do not have."""
 
+import re
+
 import numpy as np
 import pytest
 from products import assert_product, exact, random, run
@@ -109,3 +111,26 @@ def test_thin_products_use_the_tensor_cores(m, n, dtype):
     report = run(kernel, (1,), a, b, c, m, n)()
     assert_product(exact(c), expected, 128, np.float32)
     assert "mma.sync" in report
+
+
+@pytest.mark.parametrize("split", [0, 1, 4])
+def test_loops_that_follow_each_other_share_their_slots(arch, split):
+    def step(a, b, k, acc):
+        x, y = ct.load(a, (ct.bid(0), k), (128, 64)), ct.load(b, (k, 0), (64, 128))
+        return ct.mma(x, y, acc)
+
+    @ct.kernel
+    def kernel(a, b, c, split):
+        acc = ct.zeros((128, 128), ct.float32)
+        for k in range(split):
+            acc = step(a, b, k, acc)
+        for k in range(split, 4):
+            acc = step(a, b, k, acc)
+        for k in range(4, 7):
+            acc = step(a, b, k, acc) if k != 5 else step(a, b, 5, acc * 1.0)
+        ct.store(c, (ct.bid(0), 0), acc)
+
+    a, b, c = random((640, 448)), random((448, 128)), random((640, 128), np.float32)
+    report = run(kernel, (5,), a, b, c, split)()
+    assert_product(c, exact(a) @ exact(b), 448)
+    assert min(map(int, re.findall(r"(\d+) stages", report))) >= 4
