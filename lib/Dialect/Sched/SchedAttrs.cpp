@@ -131,8 +131,8 @@ LogicalResult LayoutAttr::verify(EmitError emitError, ArrayRef<int64_t> shape,
   if (lanes.size() != laneBits || !offsets.empty() || !repeatStrides.empty())
     return emitError() << "a layout in registers has five lane bases and no "
                           "offsets";
-  if (warps.size() > 5)
-    return emitError() << "five bases tell apart the 32 warps of a block";
+  if (warps.size() > 8)
+    return emitError() << "a layout has at most eight warp bases";
   uint32_t seen = 0;
   for (uint32_t basis : llvm::concat<const uint32_t>(registers, lanes, warps)) {
     if (llvm::popcount(basis) > 1 || (seen & basis))

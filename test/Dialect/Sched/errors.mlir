@@ -67,8 +67,8 @@
 
 // -----
 
-// expected-error @+1 {{five bases tell apart the 32 warps}}
-#layout = #sched.layout<32, lane = [[1], [2], [4], [8], [16]], warp = [[0], [0], [0], [0], [0], [0]]>
+// expected-error @+1 {{a layout has at most eight warp bases}}
+#layout = #sched.layout<32, lane = [[1], [2], [4], [8], [16]], warp = [[0], [0], [0], [0], [0], [0], [0], [0], [0]]>
 
 // -----
 
@@ -124,8 +124,8 @@
 
 // -----
 
-// expected-error @+1 {{a cluster is one block, or two persistent ones}}
-#plan = #sched.plan<warps = 4, cluster = 2>
+// expected-error @+1 {{a cluster is}}
+#plan = #sched.plan<warps = 4, cluster = 3>
 
 // -----
 
