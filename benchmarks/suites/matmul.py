@@ -29,7 +29,6 @@ LARGE_TILES: Choices = [
     ((128, 256, 64), {}),
     ((256, 128, 64), {}),
     ((128, 128, 64), {}),
-    ((128, 128, 64), {"occupancy": 2}),
 ]
 SMALL_TILES: Choices = [((128, 64, 64), {}), ((128, 64, 128), {}), ((64, 128, 128), {})]
 
@@ -139,7 +138,7 @@ def _grouped_case(worker: Worker, experts: int, each_to: int, n: int, k: int) ->
         parts = [a[each.cuda()].float() @ b[i].float() for i, each in enumerate(padded)]
         return [torch.cat(parts) * (rows >= 0)[:, None]]
 
-    choices = [(tiles, hints) for tiles, hints in LARGE_TILES if tiles[0] == tm]
+    choices = _clustered([each for each in LARGE_TILES if each[0][0] == tm])
     sides = {OURS: _ours(choices, grouped_matmul, a, b, rows, groups, out)}
     if not worker.options.no_triton:
         from benchmarks.peers import matmul as peer

@@ -77,14 +77,15 @@ LogicalResult Emitter::checkLayouts(Operation *op) {
 LogicalResult Emitter::emit(Operation *op) {
   auto done = [](auto...) { return success(); };
   return TypeSwitch<Operation *, LogicalResult>(op)
-      .Case<tile::BlockIdOp, tile::NumBlocksOp, tile::IotaOp, tile::SplatOp,
-            tile::GatherOp, tile::ScatterOp, tile::AtomicOp, ConvertLayoutOp,
-            StageOp, ReadOp, MmaOp, MmaStartOp, MmaAsyncOp, MmaWaitOp,
-            ChannelOp, AcquireOp, CommitOp, WaitOp, ReleaseOp, CopyOp,
-            TakeTurnOp, PassTurnOp, TmaLoadOp, TmaStoreOp>([&](auto op) {
-        lower(op);
-        return success();
-      })
+      .Case<arith::MulFOp, tile::BlockIdOp, tile::NumBlocksOp, tile::IotaOp,
+            tile::SplatOp, tile::GatherOp, tile::ScatterOp, tile::AtomicOp,
+            ConvertLayoutOp, StageOp, ReadOp, MmaOp, MmaStartOp, MmaAsyncOp,
+            MmaWaitOp, ChannelOp, AcquireOp, CommitOp, WaitOp, ReleaseOp,
+            CopyOp, TakeTurnOp, PassTurnOp, TmaLoadOp, TmaStoreOp>(
+          [&](auto op) {
+            lower(op);
+            return success();
+          })
       .Case<tile::AssumeOp, tile::ItemOp, ViewOp>([&](Operation *op) {
         lowered[op->getResult(0)] = get(op->getOperand(0));
         return success();

@@ -83,6 +83,7 @@ private:
   Scalars multiplyByWarps(MmaOp op);
 
   // WarpgroupProducts.cpp
+  void lower(mlir::arith::MulFOp op);
   void lower(MmaStartOp op);
   void lower(MmaAsyncOp op);
   void lower(MmaWaitOp op);

@@ -7,6 +7,7 @@ using namespace smalti;
 using namespace smalti::sched;
 
 static constexpr int64_t maxColumns = 256, warpRows = 16, slabColumns = 64;
+static constexpr size_t minSumsPerFactor = 16;
 
 /// The columns of one instruction: the most that divide those which lie side by
 /// side in a warpgroup, and that start at a slab.
@@ -178,6 +179,39 @@ Scalars Emitter::issueProducts(Operation *op, RankedTensorType type,
   return sums;
 }
 
+// A running sum is often scaled by a factor for each row that is mostly one, as
+// when a softmax has met its maximum. Checking a thread's few factors costs
+// less than the multiplications that it then saves.
+void Emitter::lower(arith::MulFOp op) {
+  auto findDistinct = [&](Value tile) {
+    Scalars values = get(tile);
+    return SetVector<Value>(values.begin(), values.end());
+  };
+  Value sum = op.getLhs();
+  SetVector<Value> factors = findDistinct(op.getRhs());
+  if (SetVector<Value> others = findDistinct(sum);
+      others.size() < factors.size())
+    std::tie(sum, factors) = std::pair(op.getRhs(), others);
+  if (!isa<BlockArgument>(sum) || !op->hasOneUse() ||
+      !isa<MmaStartOp>(*op->user_begin()) ||
+      factors.size() * minSumsPerFactor > get(sum).size())
+    return emitElementwise(op);
+
+  Value one = b.constant(b.getF32FloatAttr(1)), isIdle;
+  for (Value factor : factors)
+    isIdle = b.both(isIdle, arith::CmpFOp::create(b, arith::CmpFPredicate::OEQ,
+                                                  factor, one));
+  auto branch = scf::IfOp::create(b, flattenTypes(op.getType()), isIdle, true);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, get(sum));
+  b.setInsertionPointToStart(branch.elseBlock());
+  emitElementwise(op);
+  scf::YieldOp::create(b, get(op));
+  b.setInsertionPointAfter(branch);
+  simt::WarpSyncOp::create(b);
+  lowered[op] = branch.getResults();
+}
+
 void Emitter::lower(MmaStartOp op) {
   // The first product can ignore its accumulator, which saves clearing it.
   Value source = op.getSource();
@@ -194,8 +228,20 @@ void Emitter::lower(MmaAsyncOp op) {
   lowered[op] = std::move(sums);
 }
 
+/// Whether the ops before `wait` were scheduled to run beside its products.
+static bool endsOverlap(MmaWaitOp wait) {
+  Operation *op = wait->getPrevNode();
+  while (op && !isa<MmaWaitOp, MmaAsyncOp>(op))
+    op = op->getPrevNode();
+  return isa_and_nonnull<MmaWaitOp>(op);
+}
+
 void Emitter::lower(MmaWaitOp op) {
-  simt::WgmmaWaitOp::create(b, op.getPending());
+  // More warpgroups keep the tensor cores busy anyway, and do better with the
+  // assembler's own order.
+  simt::WgmmaWaitOp::create(b, op.getPending(),
+                            endsOverlap(op) &&
+                                role.numWarps <= 2 * warpgroupWarps);
   for (auto [value, result] : llvm::zip(op.getValues(), op.getResults())) {
     Scalars values = endAccumulators(getTileType(value.getType()), get(value));
     lowered[result] = std::move(values);
@@ -205,6 +251,6 @@ void Emitter::lower(MmaWaitOp op) {
 Scalars Emitter::multiplyByWarpgroups(MmaOp op) {
   Scalars sums =
       issueProducts(op, op.getType(), beginAccumulators(op.getAcc()));
-  simt::WgmmaWaitOp::create(b, 0);
+  simt::WgmmaWaitOp::create(b, 0, /*anchored=*/false);
   return endAccumulators(op.getType(), sums);
 }

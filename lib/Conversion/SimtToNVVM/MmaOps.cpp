@@ -101,6 +101,9 @@ static Values lower(PtxBuilder &b, simt::WgmmaCommitOp) {
 }
 
 static Values lower(PtxBuilder &b, simt::WgmmaWaitOp op) {
+  // This only bumps a profiler's counter, but ptxas moves nothing across it.
+  if (op.getAnchored())
+    b.emit("pmevent 0;");
   return b.emit("wgmma.wait_group.sync.aligned " + Twine(op.getPending()) +
                 ";");
 }

@@ -143,7 +143,7 @@ static DenseI32ArrayAttr divideRegisters(func::FuncOp kernel, bool copies) {
   int even = roundDown(Hardware::registers / warpSize / all /
                        std::max(plan.getBlocks(), 1u));
   int producer = copies                       ? 56
-                 : warps > 8                  ? 32
+                 : warps == 12                ? 32
                  : hasChainedProducts(kernel) ? 24
                                               : 40;
   int consumer = std::min(

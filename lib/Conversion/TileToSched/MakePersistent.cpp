@@ -166,15 +166,16 @@ static bool canPair(const Accesses &accesses, ArrayRef<Operation *> fills) {
   auto isPredictable = [](Operation *fill) {
     Slice slice;
     slice.add(fill);
-    return isa<tile::LoadOp>(fill) &&
+    return !isa<tile::LoadOp>(fill) ||
            llvm::none_of(slice.getOps(), [&](Operation *op) {
-             return isControlFlow(op) &&
+             return op->getNumRegions() &&
                     llvm::any_of(op->getResults(),
                                  [&](Value v) { return slice.contains(v); });
            });
   };
   return llvm::all_of(accesses.getAll(), isPlain) &&
-         llvm::all_of(fills, isPredictable);
+         llvm::all_of(fills, isPredictable) &&
+         llvm::any_of(fills, llvm::IsaPred<tile::LoadOp>);
 }
 
 static std::optional<Order> chooseOrder(func::FuncOp kernel,
@@ -211,11 +212,10 @@ static std::optional<Order> chooseOrder(func::FuncOp kernel,
     order.band = bytes[1] < alongY ? 16 : 8;
   std::optional<unsigned> hint = getHint(kernel, "num_ctas");
   int64_t stepBytes = std::accumulate(bytes.begin(), bytes.end(), int64_t(0));
-  order.isPaired =
-      hardware.isHopper() &&
-      (hint ? *hint > 1
-            : stepBytes >= minPairedBytes && holds<tile::MmaOp>(kernel)) &&
-      canPair(accesses, fills);
+  bool gains = stepBytes >= minPairedBytes && holds<tile::MmaOp>(kernel) &&
+               !hasChainedProducts(kernel);
+  order.isPaired = hardware.isHopper() && (hint ? *hint > 1 : gains) &&
+                   canPair(accesses, fills);
   return order;
 }
 

@@ -87,6 +87,12 @@ static unsigned chooseProductWarps(ArrayRef<tile::MmaOp> products) {
   }
   if (findWarpRepeat(shape.drop_back(), 3 * warpgroupWarps) >= 0)
     return 3 * warpgroupWarps;
+  // Where arithmetic waits for products, more warps hide more of it. Four
+  // warpgroups have room for 64 accumulators a thread.
+  if (rows % (4 * warpgroupRows) == 0 && registers <= 64 * 512 &&
+      llvm::any_of(products,
+                   [](tile::MmaOp op) { return findProductFedBy(op); }))
+    return 4 * warpgroupWarps;
   // One warpgroup holds up to 160 accumulators a thread with room to spare.
   bool divides = rows % (2 * warpgroupRows) == 0 || registers > 160 * 128;
   return (divides ? 2 : 1) * warpgroupWarps;

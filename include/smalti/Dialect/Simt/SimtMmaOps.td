@@ -132,13 +132,16 @@ def Simt_WgmmaWaitOp : Simt_OrderedOp<"wgmma_wait"> {
   let description = [{
     At most the latest `pending` groups are still running afterwards.
 
+    The assembler moves a wait up past arithmetic unless it is `anchored`.
+
     ```mlir
     simt.wgmma_wait 1
     ```
   }];
   let arguments = (ins
-    ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<7>]>:$pending);
-  let assemblyFormat = "$pending attr-dict";
+    ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<7>]>:$pending,
+    UnitAttr:$anchored);
+  let assemblyFormat = "$pending (`anchored` $anchored^)? attr-dict";
 }
 
 def Simt_WgmmaEndOp : Simt_OrderedOp<"wgmma_end", [

@@ -15,6 +15,7 @@
 #include "smalti/Analysis/Hardware.h"
 #include "smalti/Conversion/TilePipeline.h"
 #include "smalti/Dialect/Sched/Buffers.h"
+#include "smalti/Dialect/Sched/MmaLayouts.h"
 #include "smalti/Dialect/Tile/Transforms.h"
 
 namespace smalti {
@@ -27,7 +28,7 @@ using namespace smalti;
 using namespace smalti::sched;
 
 /// What a thread needs beside the operands of its products.
-static constexpr unsigned spareRegisters = 36;
+static constexpr unsigned spareRegisters = 28;
 
 namespace {
 struct Cut {
@@ -38,11 +39,13 @@ struct Cut {
   SmallVector<Value> doubled;
   /// The positions of the carried values that belong to the late part.
   llvm::SmallDenseSet<unsigned> accumulators;
+  /// The registers that each thread has left.
+  unsigned freeRegisters = 0;
 };
 } // namespace
 
-static unsigned countRegisters(Value value) {
-  auto tile = dyn_cast<RankedTensorType>(value.getType());
+static unsigned countRegisters(Type type) {
+  auto tile = dyn_cast<RankedTensorType>(type);
   if (!tile)
     return 0;
   return getLayout(tile).getNumRegisters() * tile::getElementBytes(tile) / 4;
@@ -136,7 +139,7 @@ static std::optional<Cut> findCut(scf::ForOp loop) {
   unsigned registers = spareRegisters;
   for (Operation &op : body.without_terminator()) {
     if (auto mma = dyn_cast<MmaOp>(op))
-      registers += countRegisters(mma);
+      registers += countRegisters(mma.getType());
     if (!isLate(&op)) {
       cut.tail.push_back(&op);
       if (isa<MmaOp>(op))
@@ -154,7 +157,7 @@ static std::optional<Cut> findCut(scf::ForOp loop) {
     }
   }
   for (Value value : cut.crossing) {
-    registers += countRegisters(value);
+    registers += countRegisters(value.getType());
     if (auto wait = value.getDefiningOp<WaitOp>())
       cut.doubled.push_back(wait.getChannel());
     else if (isa<BufferType>(value.getType()))
@@ -174,7 +177,26 @@ static std::optional<Cut> findCut(scf::ForOp loop) {
 
   if (cut.head.empty() || registers > getRegisterBudget(loop))
     return std::nullopt;
+  cut.freeRegisters = getRegisterBudget(loop) - registers;
   return cut;
+}
+
+/// Reads the left factors that all steps share into registers, as far as there
+/// are any. That spares shared memory, and frees their slots early.
+static void holdFactors(scf::ForOp loop, unsigned registers) {
+  for (MmaOp mma : loop.getBody()->getOps<MmaOp>()) {
+    auto buffer = dyn_cast<BufferType>(mma.getLhs().getType());
+    if (!buffer || !loop.isDefinedOutsideOfLoop(mma.getLhs()))
+      continue;
+    RankedTensorType tile = buffer.getTileType();
+    tile = tile.cloneWithEncoding(getFactorLayout(
+        mma.getKind(), getLayout(mma.getResult()), Factor::Lhs, tile));
+    if (countRegisters(tile) > registers)
+      continue;
+    registers -= countRegisters(tile);
+    ImplicitLocOpBuilder b(mma.getLoc(), loop);
+    mma.getLhsMutable().assign(ReadOp::create(b, tile, mma.getLhs()));
+  }
 }
 
 namespace {
@@ -285,8 +307,10 @@ struct RotateLoops : smalti::impl::RotateLoopsBase<RotateLoops> {
     if (!isPlanned(getOperation()))
       return;
     getOperation().walk([](scf::ForOp loop) {
-      if (std::optional<Cut> cut = findCut(loop))
+      if (std::optional<Cut> cut = findCut(loop)) {
+        holdFactors(loop, cut->freeRegisters);
         Rotator(loop, *cut).rotate();
+      }
     });
     tile::eraseDeadOps(getOperation());
   }
