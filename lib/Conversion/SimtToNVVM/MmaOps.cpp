@@ -67,29 +67,52 @@ static Values lower(PtxBuilder &b, simt::WgmmaEndOp op) {
   return b.unbundle(pin(b, b.unbundle(op->getOperand(0))));
 }
 
-static Values lower(PtxBuilder &b, simt::WgmmaOp op) {
+static Value getAccumulator(simt::WgmmaOp op) {
+  return simt::WgmmaOp::Adaptor(op).getAccumulator();
+}
+
+/// Whether `op` is a wgmma whose result only the one right after it takes.
+static bool isContinued(Operation *op) {
+  return isa_and_nonnull<simt::WgmmaOp>(op) && op->hasOneUse() &&
+         *op->user_begin() == op->getNextNode() &&
+         isa<simt::WgmmaOp>(op->getNextNode());
+}
+
+// A chain of products becomes one piece of PTX, at its last op. LLVM takes long
+// over each piece that has so many operands.
+static Values lower(PtxBuilder &b, simt::WgmmaOp last) {
+  SmallVector<simt::WgmmaOp> chain = {last};
+  while (isContinued(chain.back()->getPrevNode()))
+    chain.push_back(cast<simt::WgmmaOp>(chain.back()->getPrevNode()));
   ArrayRef<Type> sums =
-      cast<LLVM::LLVMStructType>(op->getResultTypes().front()).getBody();
-  Value accumulator = simt::WgmmaOp::Adaptor(op).getAccumulator();
+      cast<LLVM::LLVMStructType>(last->getResultTypes().front()).getBody();
   InlinePtx ptx(b, sums);
-  if (accumulator)
+  if (Value accumulator = getAccumulator(chain.back()))
     ptx.initializeResults(b.unbundle(accumulator));
 
   auto flag = [](bool isSet) { return isSet ? ", 1" : ", 0"; };
-  std::string operands = ptx.results() + ", " + ptx.operands(op.getA());
-  operands += ", " + ptx.operand(op.getB()) + flag(accumulator != nullptr);
-  if (sums.front().isF32())
-    operands += ", 1, 1"; // Neither A nor B is negated.
-  if (getByteWidth(op.getAType()) == 2) {
-    if (op.getA().size() == 1)
-      operands += flag(op.getTransposeA());
-    operands += flag(op.getTransposeB());
+  SmallVector<std::string> lines;
+  for (simt::WgmmaOp op : llvm::reverse(chain)) {
+    std::string operands = ptx.results() + ", " + ptx.operands(op.getA());
+    operands +=
+        ", " + ptx.operand(op.getB()) + flag(getAccumulator(op) != nullptr);
+    if (sums.front().isF32())
+      operands += ", 1, 1"; // Neither A nor B is negated.
+    if (getByteWidth(op.getAType()) == 2) {
+      if (op.getA().size() == 1)
+        operands += flag(op.getTransposeA());
+      operands += flag(op.getTransposeB());
+    }
+    lines.push_back("wgmma.mma_async.sync.aligned" +
+                    getShape(64, 2 * sums.size(), op.getAType()) +
+                    getTypeSuffix(sums.front(), op.getAType(), op.getBType()) +
+                    " " + operands + ";");
   }
-  return {
-      ptx.emitBundle("wgmma.mma_async.sync.aligned" +
-                     getShape(64, 2 * sums.size(), op.getAType()) +
-                     getTypeSuffix(sums.front(), op.getAType(), op.getBType()) +
-                     " " + operands + ";")};
+  Value result = ptx.emitBundle(llvm::join(lines, "\n\t"));
+  last->dropAllReferences();
+  for (simt::WgmmaOp op : llvm::drop_begin(chain))
+    op.erase();
+  return {result};
 }
 
 static Values lower(PtxBuilder &b, simt::WgmmaFenceOp) {
@@ -110,6 +133,8 @@ static Values lower(PtxBuilder &b, simt::WgmmaWaitOp op) {
 
 Lowered ptx::lowerMmaOp(PtxBuilder &b, Operation *op) {
   using namespace simt;
+  if (isContinued(op))
+    return std::nullopt;
   return llvm::TypeSwitch<Operation *, Lowered>(op)
       .Case<MmaSyncOp, WgmmaBeginOp, PinOp, WgmmaEndOp, WgmmaOp, WgmmaFenceOp,
             WgmmaCommitOp, WgmmaWaitOp>(
