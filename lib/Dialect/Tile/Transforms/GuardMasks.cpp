@@ -4,7 +4,6 @@
 // span`, where the span is known now. Comparing two such ranges tells, with a
 // few scalar instructions, that a comparison holds for every element.
 
-#include "mlir/Transforms/ControlFlowSinkUtils.h"
 #include "smalti/Analysis/Slice.h"
 #include "smalti/Conversion/TilePipeline.h"
 #include "smalti/Dialect/Tile/Transforms.h"
@@ -136,7 +135,38 @@ Value GuardBuilder::proveAll(Value mask, bool expected, unsigned depth) {
   return lhs && rhs ? b.createOrFold<arith::OrIOp>(lhs, rhs) : lhs ? lhs : rhs;
 }
 
+/// Copies `op` with the work on index tiles that leads to it, so that none of
+/// that is shared with the usual steps.
+static void copyWithIndexWork(OpBuilder &b, Operation *op, IRMapping &copies,
+                              unsigned depth = 0) {
+  for (Value operand : op->getOperands()) {
+    Operation *source = operand.getDefiningOp();
+    auto tile = dyn_cast<ShapedType>(operand.getType());
+    if (source && tile && tile.getElementType().isInteger() &&
+        !copies.contains(operand) && depth < maxDepth &&
+        (source->hasTrait<OpTrait::Elementwise>() || isShapeChange(source) ||
+         isa<tile::IotaOp>(source)))
+      copyWithIndexWork(b, source, copies, depth + 1);
+  }
+  b.clone(*op, copies);
+}
+
+/// Makes one mask of `select` and another beneath it that has the same filling.
+static void mergeMasks(arith::SelectOp select) {
+  auto inner = select.getTrueValue().getDefiningOp<arith::SelectOp>();
+  if (!inner || !inner->hasOneUse() ||
+      inner.getFalseValue() != select.getFalseValue() ||
+      inner.getCondition().getType() != select.getCondition().getType())
+    return;
+  ImplicitLocOpBuilder b(select.getLoc(), select);
+  select.getConditionMutable().assign(
+      arith::AndIOp::create(b, inner.getCondition(), select.getCondition()));
+  select.getTrueValueMutable().assign(inner.getTrueValue());
+}
+
 static void guard(arith::SelectOp select) {
+  if (select->use_empty())
+    return;
   // The usual steps are those that keep the computed value.
   auto isConstant = [](Value value) {
     return matchPattern(value, m_Constant());
@@ -152,7 +182,7 @@ static void guard(arith::SelectOp select) {
       return;
     last = *select->user_begin();
     if (!last->hasTrait<OpTrait::Elementwise>() || last->getNumResults() != 1 ||
-        last->getBlock() != select->getBlock())
+        isa<arith::SelectOp>(last) || last->getBlock() != select->getBlock())
       return;
   }
   Value proof = GuardBuilder(last).proveAll(select.getCondition(), expected);
@@ -170,18 +200,11 @@ static void guard(arith::SelectOp select) {
   }
   scf::YieldOp::create(b, usual);
   b.setInsertionPointToStart(branch.elseBlock());
-  last->moveBefore(scf::YieldOp::create(b, last->getResults()));
-
-  DominanceInfo dominance;
-  controlFlowSink(
-      branch->getRegions().drop_front(), dominance,
-      [&](Operation *op, Region *) {
-        return isMemoryEffectFree(op) && !op->getNumRegions() &&
-               !isa<tile::MmaOp>(op) && op->getBlock() == branch->getBlock();
-      },
-      [](Operation *op, Region *region) {
-        op->moveBefore(&region->front(), region->front().begin());
-      });
+  IRMapping copies;
+  copyWithIndexWork(b, select, copies);
+  if (last != select)
+    b.clone(*last, copies);
+  scf::YieldOp::create(b, copies.lookup(last->getResult(0)));
   emitRemark(branch.getLoc(), "mask: skipped in steps that it does not cut");
 }
 
@@ -199,6 +222,7 @@ struct GuardMasks : smalti::impl::GuardMasksBase<GuardMasks> {
           !select->getBlock()->getOps<tile::MmaOp>().empty())
         selects.push_back(select);
     });
+    llvm::for_each(selects, mergeMasks);
     llvm::for_each(selects, guard);
     tile::eraseDeadOps(getOperation());
   }
