@@ -51,6 +51,10 @@ tile::MmaOp findProductFedBy(mlir::Value value);
 /// Whether any product in `root` makes a factor of another.
 bool hasChainedProducts(mlir::Operation *root);
 
+/// What `value` is in the other block of a pair. Each copy goes beside its
+/// original, and is recorded in `twins`.
+mlir::Value getTwinValue(mlir::Value value, mlir::IRMapping &twins);
+
 /// Marks the loads for the producer, within `budget` bytes for one slot of
 /// each, and the stores for the copy engine. Returns the bytes taken.
 int64_t planTransfers(mlir::func::FuncOp kernel, const Hardware &hardware,

@@ -43,28 +43,6 @@ static ChannelOp createChannel(OpBuilder &b, const LoadGroup &loads,
                            std::min(stages, latency + 1), 1, nullptr, nullptr);
 }
 
-/// What `value` is in the other block of a pair. Each copy goes beside its
-/// original, where every later load can use it.
-static Value getTwinValue(Value value, IRMapping &twins) {
-  Operation *op = value.getDefiningOp();
-  if (!op || twins.contains(value))
-    return twins.lookupOrDefault(value);
-  bool differs = false;
-  for (Value operand : op->getOperands())
-    differs |= getTwinValue(operand, twins) != operand;
-  ImplicitLocOpBuilder b(op->getLoc(), op->getContext());
-  b.setInsertionPointAfter(op);
-  auto special = dyn_cast<simt::SpecialRegisterOp>(op);
-  if (special && special.getKind() == simt::SpecialRegister::ClusterRank)
-    twins.map(value, arith::XOrIOp::create(
-                         b, value, arith::ConstantIntOp::create(b, 1, 32)));
-  else if (differs)
-    b.clone(*op, twins);
-  else
-    twins.map(value, value);
-  return twins.lookup(value);
-}
-
 /// Whether the other block of the pair does the same `load` at this step.
 static Value matchesTwin(ImplicitLocOpBuilder &b, tile::LoadOp load,
                          IRMapping &twins) {

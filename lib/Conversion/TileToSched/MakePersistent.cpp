@@ -5,8 +5,8 @@
 // step stands for.
 
 #include "Decisions.h"
+#include "mlir/Transforms/RegionUtils.h"
 #include "smalti/Analysis/Accesses.h"
-#include "smalti/Dialect/Tile/Transforms.h"
 
 namespace smalti {
 #define GEN_PASS_DEF_MAKEPERSISTENT
@@ -48,6 +48,8 @@ struct Order {
   std::optional<unsigned> folded;
   /// Whether two resident blocks run in step, as a cluster.
   bool isPaired = false;
+  /// The user's own persistent loop, which a pair must also take in step.
+  scf::ForOp dealing;
 };
 
 class StepMapper {
@@ -157,6 +159,93 @@ scf::ForOp StepMapper::createLoop(const Order &order) {
   return loop;
 }
 
+Value sched::getTwinValue(Value value, IRMapping &twins) {
+  Operation *op = value.getDefiningOp();
+  if (!op || twins.contains(value))
+    return twins.lookupOrDefault(value);
+  bool differs = false;
+  for (Value operand : op->getOperands())
+    differs |= getTwinValue(operand, twins) != operand;
+  ImplicitLocOpBuilder b(op->getLoc(), op->getContext());
+  b.setInsertionPointAfter(op);
+  auto special = dyn_cast<simt::SpecialRegisterOp>(op);
+  if (special && special.getKind() == simt::SpecialRegister::ClusterRank)
+    twins.map(value, arith::XOrIOp::create(
+                         b, value, arith::ConstantIntOp::create(b, 1, 32)));
+  else if (differs)
+    b.clone(*op, twins);
+  else
+    twins.map(value, value);
+  return twins.lookup(value);
+}
+
+/// Makes the writes within `loop` depend on `isActive`.
+static void guardWrites(scf::ForOp loop, Value isActive) {
+  loop.walk([&](tile::AccessOpInterface access) {
+    if (!writes(access))
+      return;
+    OpBuilder b(access);
+    access->moveBefore(
+        scf::IfOp::create(b, access.getLoc(), isActive).thenYield());
+  });
+}
+
+/// The loop in which the user deals out work among the blocks, if all `fills`
+/// are in one whose steps differ only by their index, and are equally long.
+static scf::ForOp findDealingLoop(func::FuncOp kernel,
+                                  ArrayRef<Operation *> fills) {
+  auto loop =
+      dyn_cast<scf::ForOp>(kernel.front().findAncestorOpInBlock(*fills[0]));
+  if (!loop || loop.getNumResults() || holds<tile::BlockIdOp>(loop))
+    return {};
+  Slice shared, control;
+  visitUsedValuesDefinedAbove(loop.getRegion(), loop.getRegion(),
+                              [&](OpOperand *use) { shared.add(use->get()); });
+  for (Operation *fill : fills)
+    control.addControl(fill);
+  bool holdsAll = llvm::all_of(
+      fills, [&](Operation *fill) { return loop->isAncestor(fill); });
+  return holdsAll && !Dependence(shared).axes &&
+                 !control.contains(loop.getInductionVar())
+             ? loop
+             : nullptr;
+}
+
+/// Makes both blocks of a pair take as many steps of `loop` as either has.
+static void keepInStep(scf::ForOp loop) {
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  Value first = loop.getLowerBound(), step = loop.getStep();
+  auto constant = [&](int64_t value) -> Value {
+    return arith::ConstantIntOp::create(b, step.getType(), value);
+  };
+  Value end =
+      loop.getUnsignedCmp()
+          ? Value(arith::MaxUIOp::create(b, first, loop.getUpperBound()))
+          : arith::MaxSIOp::create(b, first, loop.getUpperBound());
+  Value steps =
+      arith::CeilDivUIOp::create(b, arith::SubIOp::create(b, end, first), step);
+  IRMapping twins;
+  Value twinSteps = getTwinValue(steps, twins);
+  loop.setLowerBound(constant(0));
+  loop.setUpperBound(arith::MaxUIOp::create(b, steps, twinSteps));
+  loop.setStep(constant(1));
+  loop.setUnsignedCmp(true);
+
+  Value count = loop.getInductionVar();
+  SmallVector<OpOperand *> uses =
+      llvm::to_vector(llvm::make_pointer_range(count.getUses()));
+  b.setInsertionPointToStart(loop.getBody());
+  Value own =
+      arith::AddIOp::create(b, first, arith::MulIOp::create(b, count, step));
+  Value isActive =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::ult, count, steps);
+  Value index =
+      arith::SelectOp::create(b, isActive, own, getTwinValue(own, twins));
+  for (OpOperand *use : uses)
+    use->set(index);
+  guardWrites(loop, isActive);
+}
+
 /// Whether two blocks may run in step, one of them at times only to keep it.
 static bool canPair(const Accesses &accesses, ArrayRef<Operation *> fills) {
   auto isPlain = [&](tile::AccessOpInterface access) {
@@ -196,13 +285,24 @@ static std::optional<Order> chooseOrder(func::FuncOp kernel,
       bytes[Dependence(place).axes & 3] +=
           tile::getTileBytes(fill->getResult(0).getType());
   }
-  // The hardware balances uneven blocks better than a fixed order can.
-  Dependence length(control);
-  if (length.onMemory || llvm::popcount(length.axes) > 1 ||
-      (length.axes && length.onGrid))
-    return std::nullopt;
-
   Order order;
+  std::optional<unsigned> hint = getHint(kernel, "num_ctas");
+  int64_t stepBytes = std::accumulate(bytes.begin(), bytes.end(), int64_t(0));
+  bool gains = stepBytes >= minPairedBytes && holds<tile::MmaOp>(kernel) &&
+               !hasChainedProducts(kernel);
+  bool mayPair = hardware.isHopper() && (hint ? *hint > 1 : gains) &&
+                 canPair(accesses, fills);
+
+  Dependence length(control);
+  if (length.axes && length.onGrid) {
+    // The user has done all else that persistence would.
+    order.isPaired = true;
+    order.dealing = findDealingLoop(kernel, fills);
+    return mayPair && order.dealing ? std::optional(order) : std::nullopt;
+  }
+  // The hardware balances uneven blocks better than a fixed order can.
+  if (length.onMemory || llvm::popcount(length.axes) > 1)
+    return std::nullopt;
   if (length.axes) {
     order.folded = llvm::countr_zero(length.axes);
     return order;
@@ -210,12 +310,7 @@ static std::optional<Order> chooseOrder(func::FuncOp kernel,
   // A load along both axes may yet be shared, as a group's matrix is.
   if (int64_t alongY = bytes[2] + bytes[3]; bytes[1] && alongY)
     order.band = bytes[1] < alongY ? 16 : 8;
-  std::optional<unsigned> hint = getHint(kernel, "num_ctas");
-  int64_t stepBytes = std::accumulate(bytes.begin(), bytes.end(), int64_t(0));
-  bool gains = stepBytes >= minPairedBytes && holds<tile::MmaOp>(kernel) &&
-               !hasChainedProducts(kernel);
-  order.isPaired = hardware.isHopper() && (hint ? *hint > 1 : gains) &&
-                   canPair(accesses, fills);
+  order.isPaired = mayPair;
   return order;
 }
 
@@ -227,17 +322,14 @@ static void makePersistent(func::FuncOp kernel, const Order &order) {
   loop.getBody()->getOperations().splice(std::prev(loop.getBody()->end()),
                                          body.getOperations(), work.begin(),
                                          work.end());
-  loop.walk([&](Operation *op) {
-    if (auto id = dyn_cast<tile::BlockIdOp>(op)) {
-      id.replaceAllUsesWith(mapper.ids[id.getAxis()]);
-      id.erase();
-    } else if (auto access = dyn_cast<tile::AccessOpInterface>(op);
-               access && order.isPaired && writes(access)) {
-      OpBuilder b(op);
-      op->moveBefore(
-          scf::IfOp::create(b, op->getLoc(), mapper.isActive).thenYield());
-    }
+  loop.walk([&](tile::BlockIdOp id) {
+    id.replaceAllUsesWith(mapper.ids[id.getAxis()]);
+    id.erase();
   });
+  if (order.isPaired)
+    guardWrites(loop, mapper.isActive);
+  if (order.dealing)
+    keepInStep(order.dealing);
 
   PlanAttr plan = getPlan(kernel);
   kernel->setAttr(planAttrName,

@@ -22,7 +22,7 @@ def operands(m=384, n=512, k=192):
     return a, b, random((m, n), np.float32), exact(a) @ exact(b)
 
 
-@pytest.mark.parametrize("blocks", [2, 3, 16])
+@pytest.mark.parametrize("blocks", [1, 2, 5, 16])
 def test_a_loop_that_the_user_made_persistent(arch, blocks):
     @ct.kernel
     def kernel(a, b, c):
@@ -32,9 +32,10 @@ def test_a_loop_that_the_user_made_persistent(arch, blocks):
             ct.store(c, (i, j), multiply(a, b, i, j, 0, 3, 128, 128))
 
     a, b, c, expected = operands()
-    report = run(kernel, (blocks,), a, b, c)()
+    report = run(kernel, (blocks,), a, b, c, num_ctas=2)()
     assert_product(c, expected, 192)
     assert "stages" in report
+    assert ("multicast" in report) == (arch == "sm_90")
 
 
 @pytest.mark.parametrize("grid", [(1, 1, 1), (3, 1, 1), (19, 3, 1), (5, 2, 3)])
@@ -184,7 +185,7 @@ def test_gathered_rows_stay_pipelined(arch):
 
     a, b, c, expected = operands(700, 128, 200)
     rows = np.random.default_rng(0).permutation(768).astype(np.int32)
-    report = run(kernel, (6,), a, b, c, rows)()
+    report = run(kernel, (6,), a, b, c, rows, num_ctas=2)()
     assert_product(c, expected, 200)
     assert "cp.async" in report
 
