@@ -208,7 +208,9 @@ void Arguments::addArray(ForeignArray &array, bool wide, uint32_t position) {
 
   uint64_t bytes = view.elementBytes;
   bool aligned = array.data % 16 == 0 && !view.isEmpty();
-  wide |= view.end - view.begin > INT32_MAX * bytes;
+  // Kernels split up to a tile's worth off an offset, which must not wrap.
+  constexpr int64_t maxNarrowSpan = INT32_MAX - (1 << 20);
+  wide |= view.end - view.begin > maxNarrowSpan * bytes;
   for (int64_t value : std::span(slots).subspan(view.slot + 1))
     wide |= value > INT32_MAX || value < -INT32_MAX;
   addToKey('A', array.dtype->getIndex() | array.rank << 8 | aligned << 16 |

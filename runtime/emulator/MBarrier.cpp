@@ -91,10 +91,7 @@ void ops::mbarrierArrive(Site at, uint32_t address, uint32_t bytes,
   if (!on)
     return;
   Cluster &owner = thread.inBlock->inCluster;
-  if (rank != absent && rank >= owner.blocks.size())
-    fault(thread, "a cluster of %zu blocks has no block %u",
-          owner.blocks.size(), rank);
-  Block &target = rank == absent ? *thread.inBlock : owner.blocks[rank];
+  Block &target = getBlock(thread, rank);
   MBarrier &barrier = getMBarrier(thread, target, translate(thread, address));
   if (!barrier.pending)
     fault(thread, tooManyArrivals);

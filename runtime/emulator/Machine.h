@@ -255,6 +255,12 @@ void reportDeadlock(const Cluster &stuck);
 void checkGlobal(const Thread &thread, const char *what, const void *address,
                  size_t bytes, size_t alignment);
 
+// SharedMemory.cpp
+
+/// Block `rank` of the thread's cluster, or its own if that is `absent`. Faults
+/// if there is no such block, or it has exited.
+Block &getBlock(const Thread &thread, uint32_t rank);
+
 // MBarrier.cpp
 
 /// Faults unless the offset holds an initialized mbarrier.

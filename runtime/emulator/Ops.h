@@ -23,6 +23,8 @@ void *pollGlobal(Site at, void *address, uint32_t bytes, uint32_t on);
 void *storeGlobal(Site at, void *address, uint32_t bytes, uint32_t on);
 void *loadShared(Site at, uint32_t address, uint32_t bytes);
 void *storeShared(Site at, uint32_t address, uint32_t bytes, uint32_t on);
+void *storeRemote(Site at, uint32_t address, uint32_t rank, uint32_t bytes,
+                  uint32_t on);
 
 uint64_t atomic(Site at, AtomicKind kind, Format type, uint32_t bytes,
                 void *address, uint64_t value, uint64_t expected, uint32_t on);

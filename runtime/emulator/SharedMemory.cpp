@@ -108,12 +108,31 @@ void *ops::loadShared(Site at, uint32_t address, uint32_t bytes) {
                      shared.translate(thread, what, address, bytes, bytes));
 }
 
+Block &smalti::emu::getBlock(const Thread &thread, uint32_t rank) {
+  if (rank == absent)
+    return *thread.inBlock;
+  auto &blocks = thread.inBlock->inCluster.blocks;
+  if (rank >= blocks.size())
+    fault(thread, "a cluster of %zu blocks has no block %u", blocks.size(),
+          rank);
+  if (!blocks[rank].liveThreads)
+    fault(thread, "reaches into the cluster's block %u, which has exited",
+          rank);
+  return blocks[rank];
+}
+
 void *ops::storeShared(Site at, uint32_t address, uint32_t bytes, uint32_t on) {
+  return storeRemote(at, address, absent, bytes, on);
+}
+
+void *ops::storeRemote(Site at, uint32_t address, uint32_t rank, uint32_t bytes,
+                       uint32_t on) {
   Thread &thread = enter(at);
   if (!on)
     return thread.inBlock->inCluster.discarded.data();
-  SharedMemory &shared = thread.inBlock->shared;
   const char *what = "a store";
-  return shared.write(thread, what,
-                      shared.translate(thread, what, address, bytes, bytes));
+  return getBlock(thread, rank)
+      .shared.write(thread, what,
+                    thread.inBlock->shared.translate(thread, what, address,
+                                                     bytes, bytes));
 }

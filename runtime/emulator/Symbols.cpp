@@ -12,20 +12,21 @@ void *smalti::emu::findSymbol(const char *name) {
     #Function, reinterpret_cast<void *>(ops::Function)                         \
   }
   static const std::map<std::string_view, void *> functions = {
-      OP(specialRegister), OP(sharedBase),    OP(loadGlobal),
-      OP(pollGlobal),      OP(storeGlobal),   OP(loadShared),
-      OP(storeShared),     OP(atomic),        OP(asyncFence),
-      OP(barrier),         OP(barrierArrive), OP(clusterBarrier),
-      OP(setRegisters),    OP(warpSync),      OP(elect),
-      OP(shuffle),         OP(loadMatrix),    OP(storeMatrix),
-      OP(mmaSync),         OP(wgmmaBegin),    OP(wgmmaFence),
-      OP(wgmma),           OP(wgmmaCommit),   OP(wgmmaWait),
-      OP(wgmmaEnd),        OP(mbarrierInit),  OP(mbarrierArrive),
-      OP(mbarrierWait),    OP(tmaLoad),       OP(tmaStore),
-      OP(tmaCommit),       OP(tmaWait),       OP(copyAsync),
-      OP(copyAsyncArrive), OP(floatOp),       OP(encodeFloat),
-      OP(decodeFloat),     OP(extend),        OP(narrow),
-      OP(narrowInteger),   OP(extremum),      OP(toInteger)};
+      OP(specialRegister), OP(sharedBase),      OP(loadGlobal),
+      OP(pollGlobal),      OP(storeGlobal),     OP(loadShared),
+      OP(storeShared),     OP(storeRemote),     OP(atomic),
+      OP(asyncFence),      OP(barrier),         OP(barrierArrive),
+      OP(clusterBarrier),  OP(setRegisters),    OP(warpSync),
+      OP(elect),           OP(shuffle),         OP(loadMatrix),
+      OP(storeMatrix),     OP(mmaSync),         OP(wgmmaBegin),
+      OP(wgmmaFence),      OP(wgmma),           OP(wgmmaCommit),
+      OP(wgmmaWait),       OP(wgmmaEnd),        OP(mbarrierInit),
+      OP(mbarrierArrive),  OP(mbarrierWait),    OP(tmaLoad),
+      OP(tmaStore),        OP(tmaCommit),       OP(tmaWait),
+      OP(copyAsync),       OP(copyAsyncArrive), OP(floatOp),
+      OP(encodeFloat),     OP(decodeFloat),     OP(extend),
+      OP(narrow),          OP(narrowInteger),   OP(extremum),
+      OP(toInteger)};
 #undef OP
   std::string_view wanted = name, prefix = functionPrefix;
   if (!wanted.starts_with(prefix))

@@ -15,8 +15,9 @@ struct Hardware {
 
   static constexpr unsigned registers = 65536;
 
-  /// Whether to use wgmma, the copy engine, clusters and setmaxnreg.
+  /// Whether to use wgmma, the copy engine and setmaxnreg.
   bool isHopper() const { return arch == 90; }
+  bool hasClusters() const { return arch >= 90; }
   bool hasStoreMatrix() const { return arch >= 90; }
   bool hasFloat8Mma() const { return arch == 89 || arch == 120; }
 

@@ -20,13 +20,21 @@ LogicalResult Emitter::run() {
     lowered[from] = {to};
   sharedBase = simt::SharedBaseOp::create(b);
   Value thread = simt::SpecialRegisterOp::create(b, SpecialRegister::ThreadX);
+  unsigned numBlocks = plan.getPersistent() ? 1 : plan.getCluster();
+  numThreads = plan.getWarps() * warpSize / numBlocks;
+  if (numBlocks > 1) {
+    Value rank =
+        simt::SpecialRegisterOp::create(b, SpecialRegister::ClusterRank);
+    thread = b.add(thread, b.mul(rank, numThreads));
+    // A block's shared memory can be written only once it has started.
+    simt::ClusterBarrierOp::create(b);
+  }
   Value warp = b.shiftRight(thread, laneBits);
   // A value that comes from a shuffle is known to be the same in all lanes, so
   // what is computed from it can stay in the warp's uniform registers.
   if (holds<RolesOp>(kernel) || holds<MmaAsyncOp>(kernel))
     warp = shuffle(simt::ShuffleKind::Idx, warp, b.i32(0));
-  role = {plan.getWarps(), 0, thread, warp, b.equals(warp, 0)};
-  numThreads = plan.getWarps() * warpSize;
+  role = {plan.getWarps(), 0, thread, warp, b.equals(warp, 0), numBlocks};
   prologue = scf::IfOp::create(b, b.equals(thread, 0)).thenBlock();
   if (failed(holds<RolesOp>(kernel) ? emit(kernel.front())
                                     : emitRole(kernel.front())))
@@ -217,6 +225,8 @@ LogicalResult Emitter::emitRoles(RolesOp op) {
   for (Operation &before : kernel.front())
     if (llvm::any_of(before.getResultTypes(), llvm::IsaPred<RankedTensorType>))
       return before.emitOpError("makes a tile outside the roles");
+  if (role.numBlocks > 1)
+    return op.emitOpError("cannot divide warps that span a cluster");
   unsigned allWarps = llvm::sum_of(op.getWarps());
   numThreads = allWarps * warpSize;
   auto synchronizeAll = [&] {
@@ -288,19 +298,22 @@ Value Emitter::getHiddenParameter(Type type, StringRef name, Attribute value) {
   return body->getArgument(kernel.getNumArguments() + index);
 }
 
-static Value readAxis(ScalarBuilder &b, SpecialRegister x, unsigned axis) {
-  return simt::SpecialRegisterOp::create(b,
-                                         SpecialRegister(unsigned(x) + axis));
+/// The blocks that share a role count as one.
+static Value readAxis(ScalarBuilder &b, const Role &role, SpecialRegister x,
+                      unsigned axis) {
+  Value value =
+      simt::SpecialRegisterOp::create(b, SpecialRegister(unsigned(x) + axis));
+  return b.shiftRight(value, axis == 0 ? llvm::Log2_32(role.numBlocks) : 0);
 }
 
 void Emitter::lower(tile::BlockIdOp op) {
-  lowered[op] = {readAxis(b, SpecialRegister::BlockX, op.getAxis())};
+  lowered[op] = {readAxis(b, role, SpecialRegister::BlockX, op.getAxis())};
 }
 
 void Emitter::lower(tile::NumBlocksOp op) {
-  lowered[op] = {plan.getPersistent()
-                     ? getHiddenParameter(b.getI32Type(),
-                                          simt::gridExtentAttrName,
-                                          op.getAxisAttr())
-                     : readAxis(b, SpecialRegister::GridDimX, op.getAxis())};
+  lowered[op] = {
+      plan.getPersistent()
+          ? getHiddenParameter(b.getI32Type(), simt::gridExtentAttrName,
+                               op.getAxisAttr())
+          : readAxis(b, role, SpecialRegister::GridDimX, op.getAxis())};
 }

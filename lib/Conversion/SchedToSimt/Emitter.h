@@ -59,6 +59,9 @@ private:
   void lower(ConvertLayoutOp op);
   Scalars convertInWarp(ConvertLayoutOp op);
   Scalars convertInShared(ConvertLayoutOp op, const ConversionPlan &plan);
+  bool canStoreMatrices(mlir::Value predicate) const {
+    return hardware.hasStoreMatrix() && !predicate && role.numBlocks == 1;
+  }
   void lower(StageOp op);
   void lower(ReadOp op);
   mlir::Value shuffle(simt::ShuffleKind kind, mlir::Value value,

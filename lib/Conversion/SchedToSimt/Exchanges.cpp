@@ -133,8 +133,11 @@ Scalars Emitter::convertInShared(ConvertLayoutOp op,
                                 plan.scratch);
   Value address = getSharedAddress(*op.getOffset());
   Value isOwner = role.isOwner(b, from);
-  SharedTile writer(b, role, from, buffer, address,
-                    hardware.hasStoreMatrix() && !isOwner, plan.roundBits);
+  Role writers = role;
+  if (plan.isWarpLocal)
+    writers.numBlocks = 1;
+  SharedTile writer(b, writers, from, buffer, address,
+                    canStoreMatrices(isOwner), plan.roundBits);
   // The part of its round that a reader's thread decides.
   SharedMap map(plan.scratch);
   SmallVector<uint32_t> threadRounds;
@@ -184,8 +187,7 @@ void Emitter::lower(StageOp op) {
   LayoutAttr layout = getLayout(op.getSource());
   Value address = getSharedAddress(*op.getOffset());
   Value isOwner = role.isOwner(b, layout);
-  SharedTile(b, role, layout, op.getType(), address,
-             hardware.hasStoreMatrix() && !isOwner)
+  SharedTile(b, role, layout, op.getType(), address, canStoreMatrices(isOwner))
       .write(get(op.getSource()), isOwner);
   if (llvm::any_of(getReaders(op.getResult()), isAsyncReader))
     simt::FenceOp::create(b, simt::FenceKind::AsyncShared);

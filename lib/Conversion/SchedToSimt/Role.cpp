@@ -36,7 +36,9 @@ Value Role::getCoordinate(ScalarBuilder &b, LayoutAttr layout, unsigned dim,
 }
 
 void Role::synchronize(ScalarBuilder &b) const {
-  if (numWarps == 1 || !isFirstWarp)
+  if (numBlocks > 1)
+    simt::ClusterBarrierOp::create(b);
+  else if (numWarps == 1 || !isFirstWarp)
     simt::WarpSyncOp::create(b);
   else
     simt::BarrierOp::create(b, b.i32(barrier), numWarps * warpSize);

@@ -16,6 +16,8 @@ struct Role {
   mlir::Value thread, warp;
   /// Whether this is the role's first warp; null if no other runs.
   mlir::Value isFirstWarp;
+  /// The blocks, of one cluster, over which the warps are spread.
+  unsigned numBlocks = 1;
 
   /// Which of the repeats that lie over warps this thread has.
   mlir::Value getWarpRepeat(ScalarBuilder &b) const {

@@ -14,8 +14,8 @@ using namespace smalti::sched;
 SharedTile::SharedTile(ScalarBuilder &b, const Role &role, LayoutAttr layout,
                        BufferType buffer, Value address, bool matrices,
                        unsigned roundBits)
-    : b(b), layout(layout), bits(layout.getShape()), map(buffer.getLayout()),
-      type(getStorageType(buffer.getElementType())),
+    : b(b), numBlocks(role.numBlocks), layout(layout), bits(layout.getShape()),
+      map(buffer.getLayout()), type(getStorageType(buffer.getElementType())),
       elementBytes(tile::getElementBytes(type)),
       offsetBits(bits.getTotal() - roundBits), lanes(layout.getLanes()),
       base(address) {
@@ -185,8 +185,11 @@ void SharedTile::write(ValueRange values, Value predicate, unsigned round) {
               ? arith::ExtUIOp::create(b, b.getI8Type(), values[member])
               : values[member]);
     if (form == Vector) {
-      simt::StoreSharedOp::create(b, b.join(members), getAddress(index),
-                                  predicate);
+      Value joined = b.join(members), address = getAddress(index);
+      for (unsigned rank : llvm::seq(numBlocks))
+        simt::StoreSharedOp::create(b, joined, address,
+                                    numBlocks > 1 ? b.i32(rank) : Value(),
+                                    predicate);
       continue;
     }
     assert(!predicate && "stmatrix is the work of a whole warp");

@@ -24,7 +24,8 @@ public:
   /// The value of register `index`. It is loaded when first asked for.
   mlir::Value read(unsigned index);
 
-  /// Writes those of `values`, one per register, that belong to `round`.
+  /// Writes those of `values`, one per register, that belong to `round`. Where
+  /// a role spans several blocks, each gets a copy.
   void write(mlir::ValueRange values, mlir::Value predicate,
              unsigned round = 0);
 
@@ -38,6 +39,7 @@ private:
   llvm::SmallVector<unsigned> getGroup(unsigned index) const;
 
   ScalarBuilder &b;
+  unsigned numBlocks;
   LayoutAttr layout;
   TileBits bits;
   SharedMap map;

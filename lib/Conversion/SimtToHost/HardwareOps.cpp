@@ -60,13 +60,13 @@ static Results lower(CallBuilder &b, simt::LoadOp op) {
   return {value};
 }
 
-template <typename Op>
-static Results store(CallBuilder &b, StringRef name, Op op, Value address) {
+template <typename Op, typename... Place>
+static Results store(CallBuilder &b, StringRef name, Op op, Place... place) {
   unsigned bytes = simt::getAccessBytes(op.getValue().getType());
   LLVM::StoreOp::create(
       b, op.getValue(),
       b.callEmulator(name, b.getPointerType(),
-                     {b.getSite(), address, bytes, isOn(op)}));
+                     {b.getSite(), place..., bytes, isOn(op)}));
   return {};
 }
 
@@ -75,6 +75,8 @@ static Results lower(CallBuilder &b, simt::StoreOp op) {
 }
 
 static Results lower(CallBuilder &b, simt::StoreSharedOp op) {
+  if (op.getRank())
+    return store(b, "storeRemote", op, op.getAddress(), op.getRank());
   return store(b, "storeShared", op, op.getAddress());
 }
 

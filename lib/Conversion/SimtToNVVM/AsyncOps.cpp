@@ -20,12 +20,8 @@ static Values lower(PtxBuilder &b, simt::MbarrierInitOp op) {
 
 static Values lower(PtxBuilder &b, simt::MbarrierArriveOp op) {
   Value barrier = op.getAddress();
-  if (op.getRank()) {
-    InlinePtx mapping(b, b.getI32Type());
-    mapping.operands({barrier, op.getRank()});
-    barrier = mapping.emitBundle("mapa.shared::cluster.u32 $0, $1, $2;",
-                                 InlinePtx::Pure);
-  }
+  if (op.getRank())
+    barrier = b.getClusterAddress(barrier, op.getRank());
   InlinePtx ptx(b);
   std::string operands = ptx.address(barrier);
   if (op.getBytes())

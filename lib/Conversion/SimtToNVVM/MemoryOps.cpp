@@ -137,6 +137,10 @@ static Values lower(PtxBuilder &b, simt::LoadSharedOp op) {
 }
 
 static Values lower(PtxBuilder &b, simt::StoreSharedOp op) {
+  if (op.getRank())
+    return emitInlineStore(b, "st.shared::cluster", op.getValue(),
+                           b.getClusterAddress(op.getAddress(), op.getRank()),
+                           op.getPredicate());
   if (!mayBeFalse(op.getPredicate()))
     return emitPlainStore(b, op.getValue(),
                           b.getSharedPointer(op.getAddress()));

@@ -92,6 +92,13 @@ Value PtxBuilder::getSharedBase() {
                         InlinePtx::Pure);
 }
 
+Value PtxBuilder::getClusterAddress(Value address, Value rank) {
+  InlinePtx ptx(*this, getI32Type());
+  ptx.operands({address, rank});
+  return ptx.emitBundle("mapa.shared::cluster.u32 $0, $1, $2;",
+                        InlinePtx::Pure);
+}
+
 /// Takes constant terms off an address, to become an instruction's immediate.
 static std::pair<Value, int32_t> splitAddress(Value address) {
   constexpr int64_t limit = 1 << 23;

@@ -41,6 +41,8 @@ public:
 
   mlir::Value getSharedBase();
   mlir::Value getSharedPointer(mlir::Value address);
+  /// The same place as `address`, in block `rank` of the cluster.
+  mlir::Value getClusterAddress(mlir::Value address, mlir::Value rank);
 
   /// Calls a libdevice function whose result has its first operand's type.
   mlir::Value callLibdevice(llvm::StringRef name, mlir::ValueRange operands);

@@ -115,6 +115,21 @@ static unsigned chooseElementwiseWarps(func::FuncOp kernel) {
   return llvm::bit_floor(uint64_t(warps));
 }
 
+/// How many blocks of `warps` share the tiles, so that a thread holds no more
+/// than 32 elements of any, or as many as the user asked for.
+static unsigned chooseCluster(func::FuncOp kernel, unsigned warps) {
+  int64_t most = 1;
+  kernel.walk([&](Operation *op) {
+    for (Type type : op->getResultTypes())
+      if (auto tile = dyn_cast<RankedTensorType>(type))
+        most = std::max(most, tile.getNumElements());
+  });
+  int64_t threads = warps * warpSize;
+  int64_t wanted = getHint(kernel, "num_ctas").value_or(most / (32 * threads));
+  return llvm::bit_floor(std::clamp<uint64_t>(
+      std::min(wanted, (most & -most) / threads), 1, maxCluster));
+}
+
 /// The shared memory for factors that no producer delivers ready for use.
 static int64_t countStagedBytes(ArrayRef<tile::MmaOp> products) {
   DenseMap<Block *, int64_t> sums;
@@ -148,18 +163,22 @@ static PlanAttr planKernel(func::FuncOp kernel, const Hardware &hardware) {
   std::optional<unsigned> hintedWarps = getHint(kernel, "num_worker_warps");
   if (hintedWarps)
     hintedWarps = llvm::bit_floor(*hintedWarps);
-  auto makePlan = [&](unsigned warps, unsigned blocks, bool doubleBuffered) {
-    return PlanAttr::get(kernel.getContext(), warps, blocks, 1, false,
-                         doubleBuffered);
-  };
   int64_t fixed = scratchReserve + countStagedBytes(products);
   int64_t slot =
       planTransfers(kernel, hardware, hardware.getSharedBytes(1) - fixed);
   unsigned warps =
       hintedWarps.value_or(products.empty() ? chooseElementwiseWarps(kernel)
                                             : chooseProductWarps(products));
-  if (products.empty() && !slot)
-    return makePlan(warps, std::min(occupancy.value_or(0), 48 / warps), false);
+  if (products.empty() && !slot) {
+    unsigned cluster =
+        hardware.hasClusters() ? chooseCluster(kernel, warps) : 1;
+    if (cluster > 1)
+      emitRemark(kernel.getLoc(), "blocks: each is spread over a cluster of ")
+          << cluster;
+    return PlanAttr::get(kernel.getContext(), warps * cluster,
+                         std::min(occupancy.value_or(0), 48 / warps), cluster,
+                         false, false);
+  }
   warps = std::clamp(warps, warpgroupWarps, 16u);
 
   bool isChained = hasChainedProducts(kernel);
@@ -187,8 +206,8 @@ static PlanAttr planKernel(func::FuncOp kernel, const Hardware &hardware) {
       warps == warpgroupWarps && fits(2, isChained ? 2 : 3) ? 2 : 1);
   while (blocks > 1 && !fits(blocks, 2))
     --blocks;
-  return makePlan(warps, blocks,
-                  2 * slot + fixed <= hardware.getSharedBytes(1));
+  return PlanAttr::get(kernel.getContext(), warps, blocks, 1, false,
+                       2 * slot + fixed <= hardware.getSharedBytes(1));
 }
 
 namespace {

@@ -158,12 +158,14 @@ LogicalResult LayoutAttr::verifyEncoding(ArrayRef<int64_t> shape, Type,
 LogicalResult PlanAttr::verify(EmitError emitError, unsigned warps,
                                unsigned blocks, unsigned cluster,
                                bool persistent, bool) {
-  if (warps < 1 || warps > 32)
+  if (!llvm::isPowerOf2_32(cluster) || cluster > (persistent ? 2 : maxCluster))
+    return emitError() << "a cluster is 1, 2, 4 or 8 blocks, and at most two "
+                          "persistent ones";
+  unsigned sharing = persistent ? 1 : cluster;
+  if (warps < 1 || warps % sharing || warps / sharing > 32)
     return emitError() << "a block has from 1 to 32 warps";
   if (blocks > 32)
     return emitError() << "a multiprocessor holds at most 32 blocks";
-  if (cluster != 1 && !(cluster == 2 && persistent))
-    return emitError() << "a cluster is one block, or two persistent ones";
   return success();
 }
 

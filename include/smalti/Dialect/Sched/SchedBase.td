@@ -88,6 +88,10 @@ def Sched_PlanAttr : AttrDef<Sched_Dialect, "Plan"> {
     how many should fit on one multiprocessor, or zero for no demand. With
     `double_buffered`, there is room for two slots of every channel.
 
+    The `cluster` of a persistent kernel is two blocks that run in step. That of
+    any other shares one logical block: `warps` counts the warps of them all, so
+    the highest warp bases of a layout say which block holds an element.
+
     ```mlir
     #sched.plan<warps = 8, blocks = 1, cluster = 2, persistent = true>
     ```

@@ -35,6 +35,7 @@ inline constexpr unsigned bankRowBytes = 128;
 /// Where the widest swizzle starts over.
 inline constexpr unsigned swizzlePeriodBytes = 1024;
 inline constexpr unsigned mbarrierBytes = 8;
+inline constexpr unsigned maxCluster = 8;
 
 /// The layout of a tile or a buffer, or null if `type` has none.
 LayoutAttr getLayout(mlir::Type type);

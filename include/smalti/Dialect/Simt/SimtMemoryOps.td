@@ -118,19 +118,23 @@ def Simt_LoadSharedOp : Simt_Op<"load_shared", [MemoryEffects<[MemRead]>]> {
   let assemblyFormat = "$address attr-dict `:` type($result)";
 }
 
-def Simt_StoreSharedOp : Simt_Op<"store_shared", [MemoryEffects<[MemWrite]>]> {
+def Simt_StoreSharedOp : Simt_Op<"store_shared",
+    [MemoryEffects<[MemWrite]>, AttrSizedOperandSegments]> {
   let summary = "Stores to shared memory";
   let description = [{
-    Writes a scalar or a vector.
+    Writes a scalar or a vector. With `rank`, it goes to that block of the
+    cluster, which must be running.
 
     ```mlir
     simt.store_shared %v, %address if %owner : f32
     ```
   }];
   let arguments = (ins
-    Simt_Accessible:$value, I32:$address, Optional<I1>:$predicate);
+    Simt_Accessible:$value, I32:$address, Optional<I32>:$rank,
+    Optional<I1>:$predicate);
   let assemblyFormat = [{
-    $value `,` $address (`if` $predicate^)? attr-dict `:` type($value)
+    $value `,` $address (`rank` $rank^)? (`if` $predicate^)? attr-dict `:`
+    type($value)
   }];
 }
 

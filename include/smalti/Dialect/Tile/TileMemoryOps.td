@@ -96,7 +96,8 @@ def Tile_GatherOp
   let summary = "Loads the elements at given offsets from a base";
   let description = [{
     Offsets count elements. Where the mask is false, nothing is read and the
-    result is `other`. With scalar operands this is a scalar load.
+    result is `other`. With scalar operands this is a scalar load. In every
+    access, 32-bit offsets must be at least 2^20 above the lowest i32.
 
     ```mlir
     %t = tile.gather %p[%offsets] if %mask else %zeros alias 0
