@@ -4,10 +4,10 @@ import re
 
 import numpy as np
 import pytest
-from products import assert_product, exact, random, run
-from tolerances import assert_close
 
 import smalti.tile as ct
+from products import assert_product, exact, random, run
+from tolerances import assert_close
 
 Int = ct.Constant[int]
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from products import exact, random, run
-from tolerances import assert_close
 
 import smalti.tile as ct
+from products import exact, random, run
+from tolerances import assert_close
 
 
 @ct.kernel
