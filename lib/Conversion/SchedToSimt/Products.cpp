@@ -93,10 +93,13 @@ Scalars Emitter::multiplyByScalars(MmaOp op) {
   Type sum = op.getType().getElementType();
   int64_t depth = getTileType(op.getLhs().getType()).getShape().back();
   int64_t step = depth;
-  if (depth * layout.getNumRegisters() > maxUnrolled)
-    step = std::clamp<int64_t>(
-        llvm::bit_floor(uint64_t(maxUnrolled / layout.getNumRegisters())), 1,
-        depth & -depth);
+  if (depth * layout.getNumRegisters() > maxUnrolled) {
+    // A step must not start within a vector of a factor.
+    int64_t run =
+        vectorBytes / tile::getElementBytes(getTileType(op.getLhs().getType()));
+    int64_t wanted = std::max(maxUnrolled / layout.getNumRegisters(), run);
+    step = std::min<int64_t>(llvm::bit_floor(uint64_t(wanted)), depth & -depth);
+  }
 
   struct Reader {
     Factor factor;

@@ -134,3 +134,14 @@ def test_loops_that_follow_each_other_share_their_slots(arch, split):
     report = run(kernel, (5,), a, b, c, split)()
     assert_product(c, exact(a) @ exact(b), 448)
     assert min(map(int, re.findall(r"(\d+) stages", report))) >= 4
+
+
+def test_multiply_adds_in_steps_as_short_as_a_vector():
+    @ct.kernel
+    def kernel(a, b, c):
+        x, y = ct.load(a, (0, 0), (256, 8)), ct.load(b, (0, 0), (64, 8)).transpose()
+        ct.store(c, (0, 0), ct.mma(x, y, ct.zeros((256, 64), ct.float32)))
+
+    a, b, c = random((256, 8)), random((64, 8)), random((256, 64), np.float32)
+    run(kernel, (1,), a, b, c, num_worker_warps=4)
+    assert_product(c, exact(a) @ exact(b).T, 8)
