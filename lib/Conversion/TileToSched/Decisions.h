@@ -55,8 +55,12 @@ bool hasChainedProducts(mlir::Operation *root);
 /// original, and is recorded in `twins`.
 mlir::Value getTwinValue(mlir::Value value, mlir::IRMapping &twins);
 
-/// Marks the loads for the producer, within `budget` bytes for one slot of
-/// each, and the stores for the copy engine. Returns the bytes taken.
+/// The shared memory for factors that no producer delivers ready for use.
+int64_t countStagedBytes(mlir::func::FuncOp kernel);
+
+/// Marks the loads for the producer, and the stores for the copy engine. One
+/// slot of each ring and the staged factors stay within `budget` bytes. Returns
+/// the slots' bytes.
 int64_t planTransfers(mlir::func::FuncOp kernel, const Hardware &hardware,
                       int64_t budget);
 

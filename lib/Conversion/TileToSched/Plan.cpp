@@ -130,28 +130,6 @@ static unsigned chooseCluster(func::FuncOp kernel, unsigned warps) {
       std::min(wanted, (most & -most) / threads), 1, maxCluster));
 }
 
-/// The shared memory for factors that no producer delivers ready for use.
-static int64_t countStagedBytes(ArrayRef<tile::MmaOp> products) {
-  DenseMap<Block *, int64_t> sums;
-  int64_t most = 0;
-  for (tile::MmaOp op : products) {
-    for (Value factor : {op.getLhs(), op.getRhs()}) {
-      Value source = factor;
-      while (isa_and_nonnull<tile::ReshapeOp, tile::PermuteOp>(
-          source.getDefiningOp()))
-        source = source.getDefiningOp()->getOperand(0);
-      bool isLoaded =
-          isa_and_nonnull<tile::LoadOp, tile::GatherOp>(source.getDefiningOp());
-      bool mayBeTransposed = tile::getElementBytes(factor.getType()) != 2 &&
-                             getKind(op) == MmaKind::Warpgroup;
-      if (factor == op.getRhs() && (!isLoaded || mayBeTransposed))
-        most = std::max(most, sums[op->getBlock()] +=
-                              tile::getTileBytes(factor.getType()));
-    }
-  }
-  return most;
-}
-
 static PlanAttr planKernel(func::FuncOp kernel, const Hardware &hardware) {
   SmallVector<tile::MmaOp> products;
   kernel.walk([&](tile::MmaOp op) {
@@ -163,9 +141,9 @@ static PlanAttr planKernel(func::FuncOp kernel, const Hardware &hardware) {
   std::optional<unsigned> hintedWarps = getHint(kernel, "num_worker_warps");
   if (hintedWarps)
     hintedWarps = llvm::bit_floor(*hintedWarps);
-  int64_t fixed = scratchReserve + countStagedBytes(products);
-  int64_t slot =
-      planTransfers(kernel, hardware, hardware.getSharedBytes(1) - fixed);
+  int64_t slot = planTransfers(kernel, hardware,
+                               hardware.getSharedBytes(1) - scratchReserve);
+  int64_t fixed = scratchReserve + countStagedBytes(kernel);
   unsigned warps =
       hintedWarps.value_or(products.empty() ? chooseElementwiseWarps(kernel)
                                             : chooseProductWarps(products));

@@ -186,6 +186,32 @@ static void planStores(func::FuncOp kernel, const Hardware &hardware) {
   });
 }
 
+int64_t sched::countStagedBytes(func::FuncOp kernel) {
+  DenseMap<Block *, int64_t> sums;
+  int64_t most = 0;
+  kernel.walk([&](tile::MmaOp op) {
+    for (Value factor : {op.getLhs(), op.getRhs()}) {
+      Operation *source = factor.getDefiningOp();
+      while (isa_and_nonnull<tile::ReshapeOp, tile::PermuteOp>(source))
+        source = source->getOperand(0).getDefiningOp();
+      bool isFilled = source && getFill(source);
+      bool mayBeTransposed = tile::getElementBytes(factor.getType()) != 2 &&
+                             getKind(op) == MmaKind::Warpgroup;
+      // The tensor cores take a left factor that is computed from registers.
+      bool isStaged =
+          factor == op.getRhs()
+              ? !isFilled || mayBeTransposed
+              : !isFilled &&
+                    (getKind(op) == MmaKind::Fma ||
+                     isa_and_nonnull<tile::LoadOp, tile::GatherOp>(source));
+      if (isStaged)
+        most = std::max(most, sums[op->getBlock()] +=
+                              tile::getTileBytes(factor.getType()));
+    }
+  });
+  return most;
+}
+
 int64_t sched::planTransfers(func::FuncOp kernel, const Hardware &hardware,
                              int64_t budget) {
   SmallVector<Operation *> candidates = findCandidates(Accesses(kernel));
@@ -214,6 +240,7 @@ int64_t sched::planTransfers(func::FuncOp kernel, const Hardware &hardware,
   for (const Ring &ring : findRings(fills))
     for (Operation *fill : ring.front())
       bytes += tile::getTileBytes(fill->getResult(0).getType());
+  budget -= countStagedBytes(kernel);
   if (bytes <= budget && needProducer(fills)) {
     if (holds<tile::MmaOp>(kernel))
       planStores(kernel, hardware);

@@ -145,3 +145,21 @@ def test_multiply_adds_in_steps_as_short_as_a_vector():
     a, b, c = random((256, 8)), random((64, 8)), random((256, 64), np.float32)
     run(kernel, (1,), a, b, c, num_worker_warps=4)
     assert_product(c, exact(a) @ exact(b).T, 8)
+
+
+def test_rings_leave_room_for_factors_that_are_not_prefetched():
+    @ct.kernel
+    def kernel(a, b, unaligned, c):
+        acc = ct.zeros((64, 128), ct.float32)
+        for k in range(2):
+            x, y = ct.load(a, (0, k), (64, 512)), ct.load(b, (k, 0), (512, 128))
+            acc = ct.mma(x, y, acc)
+        for k in range(2):
+            x, y = ct.load(a, (0, k), (64, 512)), ct.load(unaligned, (k, 0), (512, 128))
+            acc = ct.mma(x, y, acc)
+        ct.store(c, (0, 0), acc)
+
+    a, b, unaligned = random((64, 1024)), random((1024, 128)), random((1024, 129))
+    c = random((64, 128), np.float32)
+    run(kernel, (1,), a, b, unaligned, c)
+    assert_product(c, exact(a) @ (exact(b) + unaligned[:, :128]), 2048)
