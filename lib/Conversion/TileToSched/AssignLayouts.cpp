@@ -200,6 +200,10 @@ Value LayoutWriter::stageFactor(Value value, MmaKind kind, Factor factor,
   unsigned inner = natural;
   if (!canReadFactor(kind, factor, getSlabBuffer(tile, inner)))
     inner = getDepthDim(factor, rank);
+  BufferType buffer = getSlabBuffer(tile, inner);
+  std::pair key(value, buffer.getLayout());
+  if (Value known = versions.lookup(key))
+    return known;
   // Where the two differ, the lanes read along the one and each thread writes a
   // run along the other, so that neither meets a bank twice.
   if (!layout)
@@ -208,7 +212,7 @@ Value LayoutWriter::stageFactor(Value value, MmaKind kind, Factor factor,
                                      vectorBytes / tile::getElementBytes(tile),
                                      natural, warps));
   ImplicitLocOpBuilder b = after(value);
-  return StageOp::create(b, getSlabBuffer(tile, inner), value, nullptr);
+  return versions[key] = StageOp::create(b, buffer, value, nullptr);
 }
 
 Value LayoutWriter::getFactor(tile::MmaOp op, Factor factor) {

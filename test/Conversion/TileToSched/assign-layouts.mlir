@@ -85,9 +85,9 @@ func.func @reshape_that_moves_repeats(%p: !llvm.ptr<1>) attributes {sched.plan =
 
 // One product's result is the next one's left factor where it lies.
 // CHECK-LABEL: @chained_products
-// CHECK: %[[S:.*]] = sched.mma warpgroup
+// CHECK: %[[S:.*]] = sched.mma warpgroup %{{[^,]*}}, %[[T:[^,]*]],
 // CHECK: %[[P:.*]] = arith.truncf %[[S]]
-// CHECK: sched.mma warpgroup %[[P]],
+// CHECK: sched.mma warpgroup %[[P]], %[[T]],
 // Only the store wants another layout.
 // CHECK: sched.convert_layout
 func.func @chained_products(%p: !llvm.ptr<1>, %x: f16) attributes {sched.plan = #sched.plan<warps = 4>} {
