@@ -190,6 +190,9 @@ static LogicalResult checkKernel(func::FuncOp kernel) {
     if (op->getNumRegions() && !isControlFlow(op) && !isa<ReduceOp>(op))
       return op->emitOpError("is not supported in a tile kernel");
     for (Type type : op->getResultTypes()) {
+      if (Type scalar = getElementTypeOrSelf(type);
+          scalar.isIntOrFloat() && scalar.getIntOrFloatBitWidth() > 64)
+        return op->emitError("a scalar has up to 64 bits; this is ") << scalar;
       auto tile = dyn_cast<TensorType>(type);
       if (tile &&
           (!tile.hasStaticShape() || !tile.getRank() ||

@@ -49,3 +49,13 @@ module attributes {smalti.arch = "sm_90"} {
     return
   }
 }
+
+// -----
+
+module attributes {smalti.arch = "sm_90"} {
+  func.func @wide_scalar() attributes {tile.kernel} {
+    // expected-error @+1 {{a scalar has up to 64 bits}}
+    %wide = arith.constant 18446744073709551616 : i128
+    return
+  }
+}
