@@ -22,6 +22,8 @@ using namespace smalti::sched;
 /// Scratch space of up to this size gets bytes of its own, within a total of
 /// `maxPrivateBytes`. That saves the barrier between two uses.
 static constexpr unsigned smallScratchBytes = 256, maxPrivateBytes = 1024;
+/// No ring is deepened beyond this, whatever it asks for.
+static constexpr unsigned maxStages = 64;
 
 namespace {
 struct Allocation {
@@ -64,7 +66,7 @@ static int64_t getAlignment(int64_t bytes) {
 Allocator::Allocator(func::FuncOp kernel) {
   for (ChannelOp channel : kernel.getOps<ChannelOp>()) {
     channels.push_back(channel);
-    limits[channel] = channel.getStages();
+    limits[channel] = std::min(channel.getStages(), maxStages);
     channel.setStages(channel.getMinStages());
   }
   kernel.walk([&](TmaStoreOp store) {
