@@ -103,7 +103,9 @@ static ConversionPlan planScratch(LayoutAttr from, LayoutAttr to,
       order.insert(1u << index);
 
   SmallVector<uint32_t> offsets = order.takeVector();
-  size_t bank = std::max(writerBits, readerBits);
+  // The bits within a word choose no bank.
+  size_t bank = std::max<size_t>(
+      {writerBits, readerBits, llvm::Log2_32(std::max(4 / elementBytes, 1u))});
   for (size_t high = bankBits; high < offsets.size(); ++high) {
     if (!llvm::is_contained(writers, offsets[high]))
       continue;

@@ -119,15 +119,8 @@ TEST_F(ConversionPlans, AvoidBankConflictsBetweenTheUsualLayouts) {
         if (!scratch)
           continue;
         ++trips;
-        // If no pair of elements stays together, a side may meet a bank twice.
-        bool splitsWords = bytes < 4 && llvm::none_of(
-                                            from.getRegisters(),
-                                            [&](uint32_t basis) {
-                                              return llvm::is_contained(
-                                                  to.getRegisters(), basis);
-                                            });
         for (LayoutAttr side : {from, to})
-          ASSERT_LE(countBankTurns(side, scratch, bytes), 1u + splitsWords)
+          ASSERT_LE(countBankTurns(side, scratch, bytes), 1u)
               << bytes << "-byte elements from " << debugString(from) << " to "
               << debugString(to) << " through " << debugString(scratch);
       }
