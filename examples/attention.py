@@ -71,7 +71,8 @@ def attention_kernel(
         acc = ct.mma(p.astype(v.dtype), v, acc * decay)
         top = new_top
 
-    result = (acc * ct.where(total == 0, 0.0, 1 / total)).astype(out.dtype)
+    share = ct.truediv(1.0, total, rounding_mode=ct.RoundingMode.APPROX)
+    result = (acc * ct.where(total == 0, 0.0, share)).astype(out.dtype)
     ct.store(out, (batch, head, tile, 0), result.reshape((1, 1, tm, size)))
     if log_sum_exp is not None:
         logarithm = (top + ct.log2(total)) * (1 / LOG2_E)

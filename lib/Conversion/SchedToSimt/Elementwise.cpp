@@ -9,8 +9,9 @@ using namespace smalti;
 using namespace smalti::sched;
 
 static unsigned getNumRegisters(Value value) {
-  LayoutAttr layout = getLayout(value);
-  return layout ? layout.getNumRegisters() : 1;
+  return isa<RankedTensorType>(value.getType())
+             ? getLayout(value).getNumRegisters()
+             : 1;
 }
 
 /// Whether threads hold `type` as another, and so cannot compute in it.

@@ -144,7 +144,7 @@ SmallVector<Type> Emitter::flattenTypes(TypeRange types) {
     else if (isa<RankedTensorType>(type))
       flat.append(getLayout(type).getNumRegisters(), storage);
     else
-      flat.push_back(isa<BufferType>(type) ? b.getI32Type() : storage);
+      flat.push_back(storage);
   }
   return flat;
 }

@@ -1,6 +1,7 @@
 // Builds one thread's integer arithmetic, and packs its narrow values.
 
 #include "ScalarBuilder.h"
+#include "smalti/Dialect/Sched/SchedDialect.h"
 
 #include <map>
 
@@ -9,6 +10,8 @@ using namespace smalti;
 using namespace smalti::sched;
 
 Type sched::getStorageType(Type type) {
+  if (isa<BufferType>(type))
+    return IntegerType::get(type.getContext(), 32);
   Type element = getElementTypeOrSelf(type);
   if (element.isTF32())
     return Float32Type::get(type.getContext());

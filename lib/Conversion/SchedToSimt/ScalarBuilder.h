@@ -10,7 +10,8 @@ namespace smalti::sched {
 
 using Scalars = llvm::SmallVector<mlir::Value, 4>;
 
-/// The type in which a thread holds an element of `type`, a scalar or a tile.
+/// The type in which a thread holds an element of `type`, a scalar or a
+/// tile, or the address of a buffer.
 mlir::Type getStorageType(mlir::Type type);
 
 /// How many values of `type` make a 32-bit word; one if they are not packed.

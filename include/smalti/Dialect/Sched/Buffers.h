@@ -7,6 +7,13 @@
 
 namespace smalti::sched {
 
+/// The most products that a wait can leave in flight.
+inline constexpr size_t maxInFlight = 7;
+
+/// On an `scf.if` that yields the products of its first branch: they may stay
+/// in flight after it.
+inline constexpr llvm::StringLiteral overlapsAttrName = "sched.overlaps";
+
 /// The buffer that `value` is a view of, or `value` itself.
 inline mlir::Value stripViews(mlir::Value value) {
   while (auto view = value.getDefiningOp<ViewOp>())
@@ -39,6 +46,14 @@ inline void holdTwoSlots(mlir::Value channel) {
   auto op = channel.getDefiningOp<ChannelOp>();
   op.setMinStages(std::max(op.getMinStages(), 2u));
   op.setStages(std::max(op.getStages(), 2u));
+}
+
+/// Releases the oldest slot of `channel` if `condition` holds.
+inline void createReleaseIf(mlir::ImplicitLocOpBuilder &b,
+                            mlir::Value condition, mlir::Value channel) {
+  mlir::OpBuilder then =
+      mlir::scf::IfOp::create(b, condition).getThenBodyBuilder();
+  ReleaseOp::create(then, b.getLoc(), channel, mlir::ValueRange());
 }
 
 /// Whether `loop` runs at all.

@@ -22,7 +22,7 @@ def Sched_Dialect : Dialect {
   let useDefaultTypePrinterParser = 1;
   let dependentDialects = [
     "::smalti::tile::TileDialect", "::mlir::scf::SCFDialect",
-    "::mlir::math::MathDialect"
+    "::mlir::math::MathDialect", "::mlir::ub::UBDialect"
   ];
 }
 

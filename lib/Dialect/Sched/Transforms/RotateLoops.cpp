@@ -4,13 +4,11 @@
 // which nothing else in the loop reads. With the early part cut again after its
 // last product, into a head and a tail, the loop becomes:
 //
-//   if (there is a step) {
-//     head(first); tail(first)
-//     for each further step i { head(i); late(i - 1); tail(i) }
-//     late(last)
-//   }
+//   for each step i { head(i); if (i is not the first) late(i - 1); tail(i) }
+//   if (there was a step) late(last)
 //
 // The tail waits only for the head's products, so it runs beside the late ones.
+// The first step is not peeled off, since ptxas takes long over each wgmma.
 
 #include "smalti/Analysis/Hardware.h"
 #include "smalti/Conversion/TilePipeline.h"
@@ -38,7 +36,7 @@ struct Cut {
   /// The channels whose next slot is filled before their last is released.
   SmallVector<Value> doubled;
   /// The positions of the carried values that belong to the late part.
-  llvm::SmallDenseSet<unsigned> accumulators;
+  SetVector<unsigned> accumulators;
   /// The registers that each thread has left.
   unsigned freeRegisters = 0;
 };
@@ -175,7 +173,14 @@ static std::optional<Cut> findCut(scf::ForOp loop) {
   if (!cut.doubled.empty() && !getPlan(loop).getDoubleBuffered())
     return std::nullopt;
 
-  if (cut.head.empty() || registers > getRegisterBudget(loop))
+  // The first step takes the accumulators from their initial values.
+  for (unsigned index : cut.accumulators)
+    if (Value initial = loop.getInitArgs()[index];
+        !matchPattern(initial, m_Constant()))
+      registers += countRegisters(initial.getType());
+  if (cut.head.empty() ||
+      llvm::range_size(body.getOps<MmaOp>()) > maxInFlight ||
+      registers > getRegisterBudget(loop))
     return std::nullopt;
   cut.freeRegisters = getRegisterBudget(loop) - registers;
   return cut;
@@ -210,8 +215,10 @@ public:
   void rotate();
 
 private:
+  bool takesTurns() const;
   SmallVector<Value> emitStep(Value index, ValueRange state);
-  void emitLate(MutableArrayRef<Value> state);
+  scf::IfOp emitLate(Value condition, MutableArrayRef<Value> state,
+                     bool releases);
 
   scf::ForOp loop;
   const Cut &cut;
@@ -219,50 +226,81 @@ private:
 };
 } // namespace
 
-void Rotator::emitLate(MutableArrayRef<Value> state) {
+/// Emits the late part under `condition`, which is false only while the
+/// accumulators have their initial values, and updates them in `state`.
+scf::IfOp Rotator::emitLate(Value condition, MutableArrayRef<Value> state,
+                            bool releases) {
   IRMapping mapping;
   mapping.map(loop.getRegionIterArgs(), state);
   mapping.map(cut.crossing, state.drop_front(loop.getNumResults()));
-  for (Operation *op : cut.late)
-    b.clone(*op, mapping);
+  SmallVector<Value> initial, sums;
   for (unsigned index : cut.accumulators)
-    state[index] = mapping.lookup(loop.getYieldedValues()[index]);
+    initial.push_back(loop.getInitArgs()[index]);
+  auto branch =
+      scf::IfOp::create(b, ValueRange(initial).getTypes(), condition, true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, initial);
+  // Arithmetic stays ahead of the branch. Within it, ptxas would make it wait
+  // for the head's products.
+  OpBuilder ahead(branch);
+  b.setInsertionPointToStart(branch.thenBlock());
+  for (Operation *op : cut.late)
+    if (releases || !isa<ReleaseOp>(op))
+      (isa<SchedDialect>(op->getDialect()) ? b : ahead).clone(*op, mapping);
+  for (auto [index, result] :
+       llvm::zip(cut.accumulators, branch.getResults())) {
+    sums.push_back(mapping.lookup(loop.getYieldedValues()[index]));
+    state[index] = result;
+  }
+  scf::YieldOp::create(b, sums);
+  return branch;
+}
+
+bool Rotator::takesTurns() const {
+  // A turn must not wait at a barrier for those who wait for the turn.
+  auto maySynchronize = [](Operation *op) {
+    return op->getNumRegions() ||
+           isa<ScratchOpInterface, tile::AccessOpInterface>(op) ||
+           llvm::any_of(op->getOperands(), [&](Value operand) {
+             StageOp stage = findStage(operand);
+             return stage && stage->getBlock() == op->getBlock();
+           });
+  };
+  return getNumWarps(loop) > warpgroupWarps &&
+         std::none_of(llvm::find_if(cut.head, llvm::IsaPred<MmaOp>),
+                      cut.head.end(), maySynchronize) &&
+         llvm::none_of(cut.late, maySynchronize);
 }
 
 /// Emits the early part of step `index`, and within it the late part of the
-/// step before, if `state` has crossing values.
+/// step before.
 SmallVector<Value> Rotator::emitStep(Value index, ValueRange state) {
-  bool overlaps = state.size() > loop.getNumResults();
-  bool takesTurns = overlaps && getNumWarps(loop) > warpgroupWarps;
   IRMapping mapping;
   mapping.map(loop.getInductionVar(), index);
   mapping.map(loop.getRegionIterArgs(), state);
-  // A turn must not wait at a barrier for those who wait for the turn.
+  Value follows = arith::CmpIOp::create(b, arith::CmpIPredicate::ne, index,
+                                        loop.getLowerBound());
   Operation *first = *llvm::find_if(cut.head, llvm::IsaPred<MmaOp>);
-  takesTurns &= llvm::none_of(
-      llvm::concat<Operation *const>(
-          llvm::make_range(llvm::find(cut.head, first), cut.head.end()),
-          cut.late),
-      [](Operation *op) {
-        return op->getNumRegions() ||
-               isa<ScratchOpInterface, tile::AccessOpInterface>(op) ||
-               llvm::any_of(op->getOperands(), [&](Value operand) {
-                 StageOp stage = findStage(operand);
-                 return stage && stage->getBlock() == op->getBlock();
-               });
-      });
   for (Operation *op : cut.head) {
-    if (takesTurns && op == first)
+    if (op == first && takesTurns())
       TakeTurnOp::create(b);
     b.clone(*op, mapping);
   }
   SmallVector<Value> next(state);
-  if (overlaps)
-    emitLate(next);
-  if (takesTurns)
-    PassTurnOp::create(b);
+  scf::IfOp late = emitLate(follows, next, /*releases=*/false);
+  late->setAttr(overlapsAttrName, b.getUnitAttr());
+  if (takesTurns()) {
+    for (Operation *yield : {late.thenYield(), late.elseYield()}) {
+      OpBuilder before(yield);
+      PassTurnOp::create(before, b.getLoc());
+    }
+  }
   for (Operation *op : cut.tail)
     b.clone(*op, mapping);
+  for (Operation *op : cut.late)
+    if (auto release = dyn_cast<ReleaseOp>(op))
+      createReleaseIf(b, follows, release.getChannel());
 
   next.truncate(loop.getNumResults());
   for (auto [position, yielded] : llvm::enumerate(loop.getYieldedValues()))
@@ -275,29 +313,26 @@ SmallVector<Value> Rotator::emitStep(Value index, ValueRange state) {
 
 void Rotator::rotate() {
   llvm::for_each(cut.doubled, holdTwoSlots);
-  auto branch = scf::IfOp::create(b, loop.getResultTypes(),
-                                  createHasSteps(b, loop), true);
-  b.setInsertionPointToStart(branch.elseBlock());
-  scf::YieldOp::create(b, loop.getInitArgs());
-
-  b.setInsertionPointToStart(branch.thenBlock());
-  SmallVector<Value> state = emitStep(loop.getLowerBound(), loop.getInitArgs());
-  Value second = arith::AddIOp::create(b, loop.getLowerBound(), loop.getStep());
-  auto steady = scf::ForOp::create(b, second, loop.getUpperBound(),
-                                   loop.getStep(), state);
-  steady.setUnsignedCmp(loop.getUnsignedCmp());
-  b.setInsertionPointToStart(steady.getBody());
+  SmallVector<Value> state(loop.getInitArgs());
+  for (Value value : cut.crossing)
+    state.push_back(
+        isa<BufferType>(value.getType())
+            ? Value(ub::PoisonOp::create(b, value.getType()))
+            : arith::ConstantOp::create(b, b.getZeroAttr(value.getType())));
+  auto rotated = scf::ForOp::create(
+      b, loop.getLowerBound(), loop.getUpperBound(), loop.getStep(), state);
+  rotated.setUnsignedCmp(loop.getUnsignedCmp());
+  b.setInsertionPointToStart(rotated.getBody());
   scf::YieldOp::create(
-      b, emitStep(steady.getInductionVar(), steady.getRegionIterArgs()));
+      b, emitStep(rotated.getInductionVar(), rotated.getRegionIterArgs()));
 
-  b.setInsertionPointAfter(steady);
-  state = steady.getResults();
-  emitLate(state);
-  scf::YieldOp::create(b, ArrayRef(state).take_front(loop.getNumResults()));
+  b.setInsertionPointAfter(rotated);
+  state = rotated.getResults();
+  emitLate(createHasSteps(b, loop), state, /*releases=*/true);
 
   emitRemark(loop.getLoc(), "loop: each step's arithmetic runs beside the "
                             "previous step's last product");
-  loop.replaceAllUsesWith(branch.getResults());
+  loop.replaceAllUsesWith(ArrayRef(state).take_front(loop.getNumResults()));
   loop.erase();
 }
 

@@ -3,7 +3,7 @@
 // Each block is walked in order with the queue of products in flight. They
 // finish in order too, so a wait for one is a wait until only those behind it
 // are left. Nothing is in flight on entering or leaving a block, but for the
-// body of a loop that only accumulates.
+// body of a loop that only accumulates, and a rotated loop's late part.
 
 #include "smalti/Analysis/Slice.h"
 #include "smalti/Conversion/TilePipeline.h"
@@ -19,9 +19,6 @@ namespace smalti {
 using namespace mlir;
 using namespace smalti;
 using namespace smalti::sched;
-
-/// The most products that a wait can leave in flight.
-static constexpr size_t maxInFlight = 7;
 
 static PendingType getPendingType(Value tile) {
   return PendingType::get(tile.getContext(), getTileType(tile.getType()));
@@ -120,14 +117,17 @@ private:
   struct Flight {
     MmaOp original;
     MmaAsyncOp product;
+    /// The product's result, as this block sees it.
+    Value pending = product;
   };
 
   void issue(MmaOp mma);
   /// Waits, before `op`, for the oldest `count` products.
-  MmaWaitOp retire(Operation *op, size_t count);
+  void retire(Operation *op, size_t count);
   /// How many of the oldest products must be done before `op`.
   size_t countNeeded(Operation *op, Value except = {}) const;
-  void drain();
+  void issueLate(scf::IfOp branch);
+  void drain(Operation *before);
   void carry(scf::ForOp loop);
   void placeRelease(ReleaseOp release);
 
@@ -157,18 +157,19 @@ size_t BlockScheduler::countNeeded(Operation *op, Value except) const {
   return count;
 }
 
-MmaWaitOp BlockScheduler::retire(Operation *op, size_t count) {
+void BlockScheduler::retire(Operation *op, size_t count) {
   if (!count)
-    return {};
+    return;
   SmallVector<Flight> done(flights.begin(), flights.begin() + count);
   flights.erase(flights.begin(), flights.begin() + count);
   SmallVector<Value> values, staged;
   SmallVector<Type> types;
-  for (auto [original, product] : done) {
-    llvm::copy_if(product->getOperands(), std::back_inserter(staged),
-                  findStage);
+  for (auto [original, product, pending] : done) {
+    for (Value operand : product->getOperands())
+      if (StageOp stage = findStage(operand))
+        staged.push_back(stage);
     if (original) {
-      values.push_back(product);
+      values.push_back(pending);
       types.push_back(original.getType());
     }
   }
@@ -176,14 +177,13 @@ MmaWaitOp BlockScheduler::retire(Operation *op, size_t count) {
   auto wait = MmaWaitOp::create(b, done.back().product.getLoc(), types,
                                 flights.size(), values, staged);
   auto result = wait->result_begin();
-  for (auto [original, product] : done) {
+  for (auto [original, product, pending] : done) {
     retiredBy[product] = wait;
     if (original) {
       original.replaceAllUsesWith(*result++);
       original.erase();
     }
   }
-  return wait;
 }
 
 void BlockScheduler::issue(MmaOp mma) {
@@ -199,7 +199,7 @@ void BlockScheduler::issue(MmaOp mma) {
     return flight.original && flight.original->getResult(0) == acc;
   });
   if (previous != flights.end()) {
-    acc = previous->product;
+    acc = previous->pending;
     mma.getAccMutable().assign(acc);
     std::exchange(previous->original, nullptr).erase();
   } else if (!isa<PendingType>(acc.getType())) {
@@ -210,7 +210,38 @@ void BlockScheduler::issue(MmaOp mma) {
                               mma.getUnsignedLhs(), mma.getUnsignedRhs())});
 }
 
-void BlockScheduler::drain() {
+// ptxas follows products through a branch only if each side ends with the
+// earlier ones done, and if the step starts with a wait, though it is for none.
+void BlockScheduler::issueLate(scf::IfOp branch) {
+  branch->removeAttr(overlapsAttrName);
+  auto top = ImplicitLocOpBuilder::atBlockBegin(branch.getLoc(), &block);
+  MmaWaitOp::create(top, TypeRange(), 0, ValueRange(), ValueRange());
+  Block &late = *branch.thenBlock();
+  sinkSlotWaits(late);
+  size_t early = flights.size();
+  for (MmaOp mma : llvm::to_vector(late.getOps<MmaOp>()))
+    issue(mma);
+  ImplicitLocOpBuilder taken(branch.getLoc(), branch.thenYield());
+  ImplicitLocOpBuilder skipped(branch.getLoc(), branch.elseYield());
+  MmaWaitOp::create(taken, TypeRange(), flights.size() - early, ValueRange(),
+                    ValueRange());
+  MmaWaitOp::create(skipped, TypeRange(), 0, ValueRange(), ValueRange());
+
+  for (Flight &flight : llvm::drop_begin(flights, early)) {
+    OpOperand &yielded = *flight.original->use_begin();
+    OpResult result = branch->getResult(yielded.getOperandNumber());
+    OpOperand &initial =
+        branch.elseYield()->getOpOperand(result.getResultNumber());
+    yielded.set(flight.product);
+    initial.set(
+        MmaStartOp::create(skipped, getPendingType(result), initial.get()));
+    result.replaceAllUsesWith(flight.original);
+    result.setType(flight.product.getType());
+    flight.pending = result;
+  }
+}
+
+void BlockScheduler::drain(Operation *before) {
   if (flights.empty())
     return;
   // The next step's factor is made after the wait, in this one's registers.
@@ -223,9 +254,9 @@ void BlockScheduler::drain() {
               op && op->getBlock() == &block && op->hasOneUse() &&
               op->hasTrait<OpTrait::Elementwise>())
             factors.push_back(op);
-  MmaWaitOp wait = retire(&block.back(), flights.size());
+  retire(before, flights.size());
   for (Operation *op : factors)
-    op->moveAfter(wait);
+    op->moveBefore(&block.back());
 }
 
 /// Ends a step with its products in flight, and those of the step before done.
@@ -234,7 +265,7 @@ void BlockScheduler::carry(scf::ForOp loop) {
   ImplicitLocOpBuilder after(loop.getLoc(), loop.getContext());
   after.setInsertionPointAfter(loop);
   SmallVector<Value> outer;
-  for (auto [original, product] : flights) {
+  for (auto [original, product, pending] : flights) {
     for (Value factor : {product.getLhs(), Value(product.getRhs())})
       if (Value buffer = stripViews(factor);
           loop.isDefinedOutsideOfLoop(buffer))
@@ -264,15 +295,12 @@ void BlockScheduler::carry(scf::ForOp loop) {
                       llvm::IsaPred<MmaAsyncOp>))
       continue;
     holdTwoSlots(release.getChannel());
-    auto releaseIf = [&](ImplicitLocOpBuilder &b, Value condition) {
-      OpBuilder then = scf::IfOp::create(b, condition).getThenBodyBuilder();
-      ReleaseOp::create(then, release.getLoc(), release.getChannel(),
-                        ValueRange());
-    };
-    releaseIf(inside, arith::CmpIOp::create(inside, arith::CmpIPredicate::ne,
-                                            loop.getInductionVar(),
-                                            loop.getLowerBound()));
-    releaseIf(after, createHasSteps(after, loop));
+    createReleaseIf(inside,
+                    arith::CmpIOp::create(inside, arith::CmpIPredicate::ne,
+                                          loop.getInductionVar(),
+                                          loop.getLowerBound()),
+                    release.getChannel());
+    createReleaseIf(after, createHasSteps(after, loop), release.getChannel());
     release.erase();
   }
 }
@@ -313,13 +341,17 @@ void BlockScheduler::run() {
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
     if (isWarpgroupMma(op))
       issue(cast<MmaOp>(op));
+    else if (op->hasAttr(overlapsAttrName))
+      issueLate(cast<scf::IfOp>(op));
+    else if (!carries && isa<scf::IfOp>(op) && holds<ReleaseOp>(op))
+      drain(op);
     else if (!op->hasTrait<OpTrait::IsTerminator>())
       retire(op, countNeeded(op));
   }
   if (carries)
     carry(loop);
   else
-    drain();
+    drain(&block.back());
   for (ReleaseOp release : llvm::to_vector(block.getOps<ReleaseOp>()))
     placeRelease(release);
 }
@@ -331,7 +363,10 @@ struct ScheduleWaits : smalti::impl::ScheduleWaitsBase<ScheduleWaits> {
     if (!isPlanned(kernel) || holds<MmaAsyncOp>(kernel))
       return;
     SmallVector<Block *> blocks;
-    kernel.walk([&](Block *block) { blocks.push_back(block); });
+    kernel.walk([&](Block *block) {
+      if (!block->getParentOp()->hasAttr(overlapsAttrName))
+        blocks.push_back(block);
+    });
     for (Block *block : blocks)
       BlockScheduler(*block).run();
   }

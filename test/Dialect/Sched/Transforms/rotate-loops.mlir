@@ -14,16 +14,16 @@
 #plan = #sched.plan<warps = 4, double_buffered = true>
 
 // CHECK-LABEL: @chained
-// CHECK: %[[RUNS:.*]] = arith.cmpi slt, %arg3, %arg4
-// CHECK: scf.if %[[RUNS]]
-// CHECK: sched.mma warpgroup %{{.*}}, %arg1
-// CHECK-NOT: sched.mma
 // CHECK: scf.for
 // CHECK: sched.mma warpgroup %{{.*}}, %arg1
+// CHECK-NEXT: scf.if
 // CHECK-NOT: math.exp
 // CHECK: sched.mma warpgroup
+// CHECK: sched.overlaps
 // CHECK: math.exp
-// CHECK: scf.yield
+// CHECK: sched.release
+// CHECK: %[[RUNS:.*]] = arith.cmpi slt, %arg3, %arg4
+// CHECK: scf.if %[[RUNS]]
 // CHECK: sched.mma warpgroup
 // CHECK: sched.release
 // CHECK: else
