@@ -163,3 +163,19 @@ def test_rings_leave_room_for_factors_that_are_not_prefetched():
     c = random((64, 128), np.float32)
     run(kernel, (1,), a, b, unaligned, c)
     assert_product(c, exact(a) @ (exact(b) + unaligned[:, :128]), 2048)
+
+
+def test_a_product_in_a_branch_beside_an_accumulating_one():
+    @ct.kernel
+    def kernel(a, b, c):
+        every = even = ct.zeros((64, 64), ct.float32)
+        for k in range(3):
+            x, y = ct.load(a, (0, k), (64, 64)), ct.load(b, (k, 0), (64, 64))
+            every = ct.mma(x, y, every)
+            if k % 2 == 0:
+                even = ct.mma(x, y, even)
+        ct.store(c, (0, 0), every - even)
+
+    a, b, c = random((64, 192)), random((192, 64)), random((64, 64), np.float32)
+    run(kernel, (1,), a, b, c)
+    assert_product(c, exact(a[:, 64:128]) @ exact(b[64:128]), 192)

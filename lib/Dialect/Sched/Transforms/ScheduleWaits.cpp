@@ -101,7 +101,9 @@ static bool onlyAccumulates(scf::ForOp loop) {
                ? WalkResult::advance()
                : WalkResult::interrupt();
   });
+  // An inner loop, or a branch with products, waits for all that is in flight.
   return !result.wasInterrupted() && count && count <= maxInFlight &&
+         !holds<MmaAsyncOp>(loop) &&
          llvm::none_of(llvm::make_pointer_range(*loop.getBody()), isLoop) &&
          (getPlan(loop).getDoubleBuffered() ||
           loop.getBody()->getOps<WaitOp>().empty());
