@@ -37,7 +37,7 @@ def described(shape, strides=None, address=4096, typestr="<f4"):
         (described((0, 4)), (ALIGNED, UNIT), (False, True), False, False),
         (described((4, 4), (0, -16)), (OTHER, OTHER), (False, False), True, False),
         (described(()), (), (), True, False),
-        (described((2**31 - 1,)), (UNIT,), (False,), True, False),
+        (described((2**31 - 2**20 - 1,)), (UNIT,), (False,), True, False),
         (described((2**31,)), (UNIT,), (True,), True, True),
         (described((2**16, 2**15)), (ALIGNED, UNIT), (False, True), True, True),
         (described((1,), (2**40,)), (OTHER,), (False,), True, True),

@@ -52,7 +52,7 @@ def test_floats_truncate_and_saturate_to_integers(source):
         np.inf,
         np.nan,
     ]
-    x = np.array(edges + [-each for each in edges]).astype(source)
+    x = np.array(edges + [-each for each in edges], np.float64).astype(source)
 
     def converted(dtype):
         limits = np.iinfo(dtype)
