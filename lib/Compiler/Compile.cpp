@@ -93,6 +93,9 @@ private:
     FailureOr<unsigned> arch = simt::getArch(*module);
     if (failed(arch))
       return failure();
+    if (options.target == Target::Gpu && options.stopAfter == Stage::Binary &&
+        failed(startAssembler(*arch)))
+      return failure();
     if (reach(Stage::Tile))
       return success();
     if (failed(runPasses("sched", buildTileToSchedPipeline)))
@@ -135,20 +138,28 @@ private:
     if (failed(text))
       return failure();
     result.ptx = std::move(*text);
-    return options.stopAfter == Stage::Binary ? assemble(arch) : success();
+    return assembler ? assemble(*assembler) : success();
   }
 
-  LogicalResult assemble(unsigned arch) {
+  LogicalResult startAssembler(unsigned arch) {
     std::string card = options.assembleFor;
     if (card.empty() || simt::parseArch(card) == arch)
       card = ptx::getTargetName(arch);
     else if (!llvm::Regex("^sm_[0-9]+$").match(card))
       return fail("cannot assemble for '" + card +
                   "', which is not a name such as sm_90");
-    llvm::Expected<ptx::Assembled> assembled =
-        ptx::assemble(options.ptxasPath, result.ptx, card);
+    assembler.emplace(
+        options.ptxasPath,
+        ArrayRef<StringRef>{"--gpu-name", card, "-lineinfo", "--verbose"});
+    return success();
+  }
+
+  LogicalResult assemble(ptx::Assembler &ptxas) {
+    llvm::Expected<ptx::Assembled> assembled = ptxas.finish(result.ptx);
     if (!assembled)
       return fail(toString(assembled.takeError()));
+    if (assembled->cubin.empty())
+      return fail(options.ptxasPath + " wrote no cubin");
     result.binary = std::move(assembled->cubin);
     result.assemblerLog = std::move(assembled->log);
     result.resources = ptx::parseResources(result.assemblerLog);
@@ -160,6 +171,7 @@ private:
   CompileResult result;
   ScopedDiagnosticHandler handler;
   OwningOpRef<ModuleOp> module;
+  std::optional<ptx::Assembler> assembler;
   Clock::time_point stepStart = Clock::now();
 };
 } // namespace

@@ -7,9 +7,16 @@
 
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Errno.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Program.h"
+
+#include <csignal>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 using namespace llvm;
 using namespace smalti;
@@ -19,34 +26,79 @@ static std::string readFile(const Twine &path) {
   return file ? (*file)->getBuffer().str() : "";
 }
 
-/// Runs ptxas on `ptx`, in a temporary folder.
-static Expected<ptx::Assembled> runPtxas(StringRef program, StringRef ptx,
-                                         ArrayRef<StringRef> options) {
+ptx::Assembler::Assembler(StringRef program, ArrayRef<StringRef> options)
+    : program(program) {
+  startError = start(options);
+}
+
+ptx::Assembler::~Assembler() {
+  if (process) {
+    kill(process, SIGKILL);
+    wait();
+  }
+  if (input >= 0)
+    close(input);
+  if (!folder.empty())
+    std::ignore = sys::fs::remove_directories(folder);
+}
+
+std::error_code ptx::Assembler::start(ArrayRef<StringRef> options) {
+  SmallString<64> created;
+  if (std::error_code error = sys::fs::createUniqueDirectory("smalti", created))
+    return error;
+  folder = created;
+  // Unlike a pipe, a socket raises no signal if ptxas dies, and can be ended
+  // even if a forked process holds a copy of it.
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return errnoAsErrorCode();
+  input = ends[0];
+  scope_exit closeEnd([&] { close(ends[1]); });
+
+  std::vector<std::string> words = {program, "-", "-o",
+                                    (folder + "/cubin").str()};
+  words.insert(words.end(), options.begin(), options.end());
+  SmallVector<char *> arguments;
+  for (std::string &word : words)
+    arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  std::string log = (folder + "/log").str();
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  scope_exit destroy([&] { posix_spawn_file_actions_destroy(&actions); });
+  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
+                                   O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+  pid_t child = 0;
+  int error = posix_spawn(&child, program.c_str(), &actions, nullptr,
+                          arguments.data(), environ);
+  process = error ? 0 : child;
+  return {error, std::generic_category()};
+}
+
+int ptx::Assembler::wait() {
+  int status = 0;
+  sys::RetryAfterSignal(-1, waitpid, std::exchange(process, 0), &status, 0);
+  return status;
+}
+
+Expected<ptx::Assembled> ptx::Assembler::finish(StringRef ptx) {
   if (program.empty())
     return createStringError("a cubin needs ptxas, which was not found");
-  SmallString<64> folder;
-  if (std::error_code error = sys::fs::createUniqueDirectory("smalti", folder))
-    return createStringError("cannot make a temporary folder for ptxas: " +
-                             error.message());
-  scope_exit removeFolder(
-      [&] { std::ignore = sys::fs::remove_directories(folder); });
-  std::string input = (folder + "/kernels.ptx").str();
-  std::string output = (folder + "/kernels.cubin").str();
-  std::string log = (folder + "/log").str();
-  if (Error error = ptx::writeFile(input, ptx))
-    return error;
-
-  SmallVector<StringRef> arguments = {program, input, "-o", output};
-  append_range(arguments, options);
-  std::string cause;
-  int status = sys::ExecuteAndWait(program, arguments, std::nullopt,
-                                   {StringRef(), log, log}, /*SecondsToWait=*/0,
-                                   /*MemoryLimit=*/0, &cause);
-  if (status < 0)
-    return createStringError("cannot run " + program + ": " + cause);
-  if (status > 0)
-    return createStringError(program + " failed:\n" + readFile(log));
-  return ptx::Assembled{readFile(output), readFile(log)};
+  if (startError)
+    return createStringError("cannot run " + program + ": " +
+                             startError.message());
+  // If ptxas stops reading, its status and its log say why.
+  for (ssize_t sent = 0; sent >= 0 && !(ptx = ptx.drop_front(sent)).empty();)
+    sent = sys::RetryAfterSignal(-1, send, input, ptx.data(), ptx.size(),
+                                 MSG_NOSIGNAL);
+  shutdown(input, SHUT_WR);
+  int status = wait();
+  Assembled result = {readFile(folder + "/cubin"), readFile(folder + "/log")};
+  if (status != 0)
+    return createStringError(program + " failed:\n" + result.log);
+  return result;
 }
 
 Error ptx::writeFile(StringRef path, StringRef bytes) {
@@ -65,22 +117,14 @@ Error ptx::writeFile(StringRef path, StringRef bytes) {
 
 std::optional<std::string>
 smalti::getAssemblerVersion(const std::string &path) {
-  auto result = expectedToOptional(runPtxas(path, "", {"--version"}));
+  auto result =
+      expectedToOptional(ptx::Assembler(path, {"--version"}).finish(""));
   if (!result)
     return std::nullopt;
   // "Cuda compilation tools, release 13.0, V13.0.88"
   StringRef version = StringRef(result->log).split(", V").second;
   version = version.take_while([](char c) { return isDigit(c) || c == '.'; });
   return version.empty() ? std::nullopt : std::optional(version.str());
-}
-
-Expected<ptx::Assembled> ptx::assemble(StringRef program, StringRef ptx,
-                                       StringRef target) {
-  Expected<Assembled> result =
-      runPtxas(program, ptx, {"--gpu-name", target, "-lineinfo", "--verbose"});
-  if (result && result->cubin.empty())
-    return createStringError(program + " wrote no cubin");
-  return result;
 }
 
 /// Reads the number that comes before `unit` in `line`, if there is one.

@@ -5,6 +5,7 @@
 
 #include "smalti/Compiler/Compiler.h"
 
+#include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Error.h"
 
 namespace smalti::ptx {
@@ -14,9 +15,27 @@ struct Assembled {
   std::string log;
 };
 
-/// `target` is a name such as "sm_90a".
-llvm::Expected<Assembled> assemble(llvm::StringRef program, llvm::StringRef ptx,
-                                   llvm::StringRef target);
+/// A run of ptxas. It starts before there is any PTX, so that its start-up,
+/// which is most of a small kernel's time, goes on beside our own work.
+class Assembler {
+public:
+  Assembler(llvm::StringRef program, llvm::ArrayRef<llvm::StringRef> options);
+  Assembler(const Assembler &) = delete;
+  Assembler &operator=(const Assembler &) = delete;
+  ~Assembler();
+
+  /// Hands over the PTX and waits. Any failure to start is reported here.
+  llvm::Expected<Assembled> finish(llvm::StringRef ptx);
+
+private:
+  std::error_code start(llvm::ArrayRef<llvm::StringRef> options);
+  int wait();
+
+  std::string program;
+  llvm::SmallString<64> folder;
+  std::error_code startError;
+  int input = -1, process = 0;
+};
 
 /// Writes a file, or standard output for "-".
 llvm::Error writeFile(llvm::StringRef path, llvm::StringRef bytes);
