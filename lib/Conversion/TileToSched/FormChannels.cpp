@@ -61,7 +61,14 @@ static void produce(ArrayRef<Operation *> loads, ChannelOp channel,
   b.setInsertionPointAfter(loads.back());
   bool isPaired = getPlan(channel).getCluster() > 1;
   auto acquire = AcquireOp::create(b, channel);
-  for (auto [op, buffer] : llvm::zip(loads, acquire.getBuffers())) {
+  // The copy engine goes first, since copies are slow to issue.
+  SmallVector<std::pair<Operation *, Value>> fills;
+  for (auto [op, buffer] : llvm::zip(loads, acquire.getBuffers()))
+    fills.push_back({op, buffer});
+  llvm::stable_sort(fills, [](auto first, auto second) {
+    return isa<tile::LoadOp>(first.first) && !isa<tile::LoadOp>(second.first);
+  });
+  for (auto [op, buffer] : fills) {
     b.setLoc(op->getLoc());
     if (auto load = dyn_cast<tile::LoadOp>(op)) {
       bool canShare = isPaired && getLoadBox(getFill(op), true);
