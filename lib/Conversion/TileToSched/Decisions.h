@@ -9,13 +9,6 @@
 
 namespace smalti::sched {
 
-/// On a `tile.mma`: its MmaKind.
-inline constexpr llvm::StringLiteral kindAttrName = "sched.kind";
-/// On a load that the producer does: the type of the buffer that it fills.
-inline constexpr llvm::StringLiteral fillAttrName = "sched.fill";
-/// On a `tile.store` that the copy engine does.
-inline constexpr llvm::StringLiteral tmaAttrName = "sched.tma";
-
 inline constexpr unsigned producerWarps = warpgroupWarps;
 
 /// The planned instruction of `op`. Multiply-adds can do any product.

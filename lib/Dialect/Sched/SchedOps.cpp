@@ -188,6 +188,36 @@ LogicalResult TmaStoreOp::verify() {
   return verifyTensorMap(*this, getArray(), box->second);
 }
 
+/// Whether `op` is a load that can fill a buffer of type `fill`.
+static bool canFill(Operation *op, Attribute fill) {
+  auto type = dyn_cast<TypeAttr>(fill);
+  auto buffer = type ? dyn_cast<BufferType>(type.getValue()) : nullptr;
+  return buffer && isa<tile::LoadOp, tile::GatherOp>(op) &&
+         matchSlabs(buffer) &&
+         op->getResult(0).getType() == buffer.getTileType();
+}
+
+static bool hasContiguousDim(Operation *op) {
+  auto store = dyn_cast<tile::StoreOp>(op);
+  auto array =
+      store ? store.getArray().getDefiningOp<tile::ArrayOp>() : nullptr;
+  return array &&
+         findContiguousDim(array, store.getValue().getType().getShape());
+}
+
+LogicalResult SchedDialect::verifyOperationAttribute(Operation *op,
+                                                     NamedAttribute attr) {
+  StringRef name = attr.getName();
+  if (name != fillAttrName && name != tmaAttrName)
+    return success();
+  if (failed(op->getName().verifyInvariants(op)))
+    return failure();
+  if (name == fillAttrName ? !canFill(op, attr.getValue())
+                           : !hasContiguousDim(op))
+    return op->emitOpError("cannot be done as its ") << name << " says";
+  return success();
+}
+
 BufferType TmaStoreOp::getBoxType() {
   auto [box, inner] = *findBox(*this);
   return getSlabBuffer(

@@ -541,3 +541,11 @@ func.func @f(%t: !tile, %p: !llvm.ptr<1> {tile.divisor = 16 : i32},
   sched.tma_store %t, %a[%n, %n] alias 0 : !tile, !tile.array<2, f32>
   return
 }
+
+// -----
+
+func.func @fill(%x: i32) {
+  // expected-error @+1 {{cannot be done as its sched.fill says}}
+  %y = arith.addi %x, %x {sched.fill = i32} : i32
+  return
+}

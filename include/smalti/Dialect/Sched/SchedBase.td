@@ -20,6 +20,7 @@ def Sched_Dialect : Dialect {
   }];
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
   let dependentDialects = [
     "::smalti::tile::TileDialect", "::mlir::scf::SCFDialect",
     "::mlir::math::MathDialect", "::mlir::ub::UBDialect"

@@ -24,6 +24,12 @@ inline constexpr llvm::StringLiteral planAttrName = "sched.plan";
 inline constexpr llvm::StringLiteral sharedBytesAttrName = "sched.shared_bytes";
 /// On a loop: each step is a logical block, unordered with the others.
 inline constexpr llvm::StringLiteral blockLoopAttrName = "sched.block_loop";
+/// On a `tile.mma`: its MmaKind.
+inline constexpr llvm::StringLiteral kindAttrName = "sched.kind";
+/// On a load that the producer does: the type of the buffer that it fills.
+inline constexpr llvm::StringLiteral fillAttrName = "sched.fill";
+/// On a `tile.store` that the copy engine does.
+inline constexpr llvm::StringLiteral tmaAttrName = "sched.tma";
 
 inline constexpr unsigned laneBits = 5;
 inline constexpr unsigned warpSize = 1 << laneBits;
