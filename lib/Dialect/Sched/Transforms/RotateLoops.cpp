@@ -4,8 +4,10 @@
 // which nothing else in the loop reads. With the early part cut again after its
 // last product, into a head and a tail, the loop becomes:
 //
-//   for each step i { head(i); if (i is not the first) late(i - 1); tail(i) }
-//   if (there was a step) late(last)
+//   if (there is a step) {
+//     for each step i { head(i); if (i is not the first) late(i - 1); tail(i) }
+//     late(last)
+//   }
 //
 // The tail waits only for the head's products, so it runs beside the late ones.
 // The first step is not peeled off, since ptxas takes long over each wgmma.
@@ -217,8 +219,9 @@ public:
 private:
   bool takesTurns() const;
   SmallVector<Value> emitStep(Value index, ValueRange state);
-  scf::IfOp emitLate(Value condition, MutableArrayRef<Value> state,
-                     bool releases);
+  void emitLate(MutableArrayRef<Value> state, OpBuilder &products,
+                bool releases);
+  scf::IfOp emitLateIf(Value follows, MutableArrayRef<Value> state);
 
   scf::ForOp loop;
   const Cut &cut;
@@ -226,34 +229,40 @@ private:
 };
 } // namespace
 
-/// Emits the late part under `condition`, which is false only while the
-/// accumulators have their initial values, and updates them in `state`.
-scf::IfOp Rotator::emitLate(Value condition, MutableArrayRef<Value> state,
-                            bool releases) {
+/// Emits the late part, its waits and products at `products`, and updates the
+/// accumulators in `state`.
+void Rotator::emitLate(MutableArrayRef<Value> state, OpBuilder &products,
+                       bool releases) {
   IRMapping mapping;
   mapping.map(loop.getRegionIterArgs(), state);
   mapping.map(cut.crossing, state.drop_front(loop.getNumResults()));
-  SmallVector<Value> initial, sums;
-  for (unsigned index : cut.accumulators)
-    initial.push_back(loop.getInitArgs()[index]);
-  auto branch =
-      scf::IfOp::create(b, ValueRange(initial).getTypes(), condition, true);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(branch.elseBlock());
-  scf::YieldOp::create(b, initial);
-  // Arithmetic stays ahead of the branch. Within it, ptxas would make it wait
-  // for the head's products.
-  OpBuilder ahead(branch);
-  b.setInsertionPointToStart(branch.thenBlock());
   for (Operation *op : cut.late)
     if (releases || !isa<ReleaseOp>(op))
-      (isa<SchedDialect>(op->getDialect()) ? b : ahead).clone(*op, mapping);
-  for (auto [index, result] :
-       llvm::zip(cut.accumulators, branch.getResults())) {
-    sums.push_back(mapping.lookup(loop.getYieldedValues()[index]));
+      (isa<SchedDialect>(op->getDialect()) ? products : b).clone(*op, mapping);
+  for (unsigned index : cut.accumulators)
+    state[index] = mapping.lookup(loop.getYieldedValues()[index]);
+}
+
+/// Emits the late part for a step that `follows` another. Any other step gives
+/// the accumulators their initial values.
+scf::IfOp Rotator::emitLateIf(Value follows, MutableArrayRef<Value> state) {
+  auto pick = [&](ValueRange values) {
+    return llvm::map_to_vector(cut.accumulators,
+                               [&](unsigned index) { return values[index]; });
+  };
+  SmallVector<Value> initial = pick(loop.getInitArgs());
+  auto branch =
+      scf::IfOp::create(b, ValueRange(initial).getTypes(), follows, true);
+  OpBuilder taken = branch.getThenBodyBuilder();
+  OpBuilder skipped = branch.getElseBodyBuilder();
+  // Arithmetic stays ahead of the branch, where it also runs in the first step.
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPoint(branch);
+  emitLate(state, taken, /*releases=*/false);
+  scf::YieldOp::create(taken, b.getLoc(), pick(state));
+  scf::YieldOp::create(skipped, b.getLoc(), initial);
+  for (auto [index, result] : llvm::zip(cut.accumulators, branch.getResults()))
     state[index] = result;
-  }
-  scf::YieldOp::create(b, sums);
   return branch;
 }
 
@@ -288,7 +297,7 @@ SmallVector<Value> Rotator::emitStep(Value index, ValueRange state) {
     b.clone(*op, mapping);
   }
   SmallVector<Value> next(state);
-  scf::IfOp late = emitLate(follows, next, /*releases=*/false);
+  scf::IfOp late = emitLateIf(follows, next);
   late->setAttr(overlapsAttrName, b.getUnitAttr());
   if (takesTurns()) {
     for (Operation *yield : {late.thenYield(), late.elseYield()}) {
@@ -313,6 +322,11 @@ SmallVector<Value> Rotator::emitStep(Value index, ValueRange state) {
 
 void Rotator::rotate() {
   llvm::for_each(cut.doubled, holdTwoSlots);
+  auto branch = scf::IfOp::create(b, loop.getResultTypes(),
+                                  createHasSteps(b, loop), true);
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, loop.getInitArgs());
+  b.setInsertionPointToStart(branch.thenBlock());
   SmallVector<Value> state(loop.getInitArgs());
   for (Value value : cut.crossing)
     state.push_back(
@@ -328,11 +342,12 @@ void Rotator::rotate() {
 
   b.setInsertionPointAfter(rotated);
   state = rotated.getResults();
-  emitLate(createHasSteps(b, loop), state, /*releases=*/true);
+  emitLate(state, b, /*releases=*/true);
+  scf::YieldOp::create(b, ArrayRef(state).take_front(loop.getNumResults()));
 
   emitRemark(loop.getLoc(), "loop: each step's arithmetic runs beside the "
                             "previous step's last product");
-  loop.replaceAllUsesWith(ArrayRef(state).take_front(loop.getNumResults()));
+  loop.replaceAllUsesWith(branch.getResults());
   loop.erase();
 }
 

@@ -14,6 +14,8 @@
 #plan = #sched.plan<warps = 4, double_buffered = true>
 
 // CHECK-LABEL: @chained
+// CHECK: %[[RUNS:.*]] = arith.cmpi slt, %arg3, %arg4
+// CHECK: scf.if %[[RUNS]]
 // CHECK: scf.for
 // CHECK: sched.mma warpgroup %{{.*}}, %arg1
 // CHECK-NEXT: scf.if
@@ -22,8 +24,7 @@
 // CHECK: sched.overlaps
 // CHECK: math.exp
 // CHECK: sched.release
-// CHECK: %[[RUNS:.*]] = arith.cmpi slt, %arg3, %arg4
-// CHECK: scf.if %[[RUNS]]
+// CHECK: scf.yield
 // CHECK: sched.mma warpgroup
 // CHECK: sched.release
 // CHECK: else
