@@ -264,3 +264,25 @@ def test_guarded_masks_are_exact_even_where_indices_wrap(start):
     inside = (columns <= rows + 8) & ~(rows - columns > 150)
     np.testing.assert_array_equal(c, np.where(inside, 64, -1))
     assert "mask: skipped" in report
+
+
+@pytest.mark.parametrize(
+    ("latency", "allow_tma", "expected"),
+    [(1, True, "load: TMA, 2 stages"), (3, False, "load: cp.async, 4 stages")],
+)
+def test_hints_on_loads(monkeypatch, latency, allow_tma, expected):
+    @ct.kernel
+    def kernel(a, b, c):
+        acc = ct.zeros((64, 64), ct.float32)
+        for k in range(6):
+            x = ct.load(a, (0, k), (64, 64), latency=latency, allow_tma=allow_tma)
+            y = ct.load(b, (k, 0), (64, 64), latency=latency, allow_tma=allow_tma)
+            acc = ct.mma(x, y, acc)
+        ct.store(c, (0, 0), acc, allow_tma=allow_tma)
+
+    monkeypatch.setenv("SMALTI_ARCH", "sm_90")
+    a, b, c, product = operands(64, 64, 384)
+    report = run(kernel, (1,), a, b, c)()
+    assert_product(c, product, 384)
+    assert expected in report
+    assert ("store: TMA" in report) == allow_tma
