@@ -47,3 +47,30 @@ class ConstantFacts:
 
 
 Facts = ArrayFacts | ScalarFacts | ConstantFacts
+
+
+@dataclass(frozen=True)
+class ThreadArrayFacts:
+    """An array of a thread kernel: a pointer, its extents and its strides in bytes."""
+
+    # Its span, extents and strides are below 2**31, and so are passed in 32 bits.
+    small: bool = False
+    # The base is a multiple of 16 bytes.
+    aligned: bool = False
+
+
+@dataclass(frozen=True)
+class ThreadFacts:
+    """What a launch of a thread kernel knows besides the types of its arguments.
+
+    Tuples among the arguments count as their items.
+    """
+
+    # One for each array and each record, which is passed as its pointer alone.
+    arrays: tuple[ThreadArrayFacts, ...]
+    # One for each integer, but for enums: whether it is in [0, 2**31).
+    small_integers: tuple[bool, ...]
+    # The grid has fewer than 2**31 threads along each axis.
+    small_grid: bool = False
+    # An array that the kernel writes may overlap itself or another.
+    overlap: bool = True
