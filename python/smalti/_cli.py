@@ -8,15 +8,23 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import metadata
 
-from smalti import _cache, _native, _target, _toolkit
+from smalti import _aliases, _cache, _native, _target, _toolkit
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    argv = list(sys.argv[1:] if argv is None else argv)
+    # What follows `run` is for Python to parse.
+    if argv[:1] == ["run"] and argv[1:] not in ([], ["-h"], ["--help"]):
+        _aliases.become_python(argv[1:])
     parser = argparse.ArgumentParser(
         prog="smalti", description="An open compiler for GPU kernels in Python."
     )
     parser.add_argument("--version", action="version", version=f"smalti {_version()}")
     commands = parser.add_subparsers(dest="command", required=True)
+    about = "run Python with cuda.tile and numba.cuda leading to Smalti"
+    run = commands.add_parser("run", help=about, description=about)
+    run.add_argument("script", help="a file, or -m and a module")
+    run.add_argument("arguments", nargs="*", default=[], help="the script's own")
     commands.add_parser("doctor", help="show what was found and what is missing")
     cache = commands.add_parser("cache", help="show or clear the disk cache")
     cache.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
