@@ -9,6 +9,7 @@ add_library(smalti-emulator STATIC
   Floats.cpp
   GlobalMemory.cpp
   Launch.cpp
+  Libdevice.cpp
   MatrixDescriptor.cpp
   MBarrier.cpp
   Product.cpp

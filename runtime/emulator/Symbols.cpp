@@ -1,6 +1,7 @@
 // Finds the functions of Ops.h by name, for the loader of host kernels.
 
 #include "Emulator.h"
+#include "Libdevice.h"
 #include "Ops.h"
 
 #include <map>
@@ -30,7 +31,7 @@ void *smalti::emu::findSymbol(const char *name) {
 #undef OP
   std::string_view wanted = name, prefix = functionPrefix;
   if (!wanted.starts_with(prefix))
-    return nullptr;
+    return findLibdeviceFunction(wanted);
   auto found = functions.find(wanted.substr(prefix.size()));
   return found == functions.end() ? nullptr : found->second;
 }
