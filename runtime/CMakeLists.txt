@@ -6,6 +6,10 @@ add_library(smalti-runtime STATIC
   launch/EmulatedKernel.cpp
   launch/GpuKernel.cpp
   launch/Kernel.cpp
-  memory/Staging.cpp)
+  memory/Buffer.cpp
+  memory/Reclaim.cpp
+  memory/Staging.cpp
+  stream/Event.cpp
+  stream/Stream.cpp)
 target_include_directories(smalti-runtime PUBLIC . include)
 target_link_libraries(smalti-runtime PUBLIC smalti-emulator ${CMAKE_DL_LIBS})

@@ -11,8 +11,10 @@ namespace smalti::python {
 
 void bindBuilder(nb::module_ &module);
 void bindCompiler(nb::module_ &module);
+void bindDeviceArray(nb::module_ &module);
 void bindDevices(nb::module_ &module);
 void bindDispatcher(nb::module_ &module);
+void bindResources(nb::module_ &module);
 void bindStopwatch(nb::module_ &module);
 
 /// Returns a string that lives for ever, for quick lookups of an attribute.

@@ -9,7 +9,9 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   bindBuilder(module);
   bindCompiler(module);
+  bindDeviceArray(module);
   bindDevices(module);
   bindDispatcher(module);
+  bindResources(module);
   bindStopwatch(module);
 }

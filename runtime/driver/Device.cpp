@@ -52,6 +52,12 @@ std::string Device::getName() const {
   return name;
 }
 
+std::array<uint8_t, 16> Device::getUuid() const {
+  std::array<uint8_t, 16> uuid = {};
+  driver().cuDeviceGetUuid(uuid.data(), handle);
+  return uuid;
+}
+
 int Device::getAttribute(cu::DeviceAttribute attribute) const {
   int value = 0;
   driver().cuDeviceGetAttribute(&value, attribute, handle);

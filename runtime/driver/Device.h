@@ -5,6 +5,7 @@
 
 #include "driver/Driver.h"
 
+#include <array>
 #include <mutex>
 #include <string>
 
@@ -23,6 +24,7 @@ public:
   explicit Device(int ordinal);
 
   std::string getName() const;
+  std::array<uint8_t, 16> getUuid() const;
   int getAttribute(cu::DeviceAttribute attribute) const;
   /// Retained at the first call, for the rest of the process's life.
   cu::Context getPrimaryContext();
@@ -37,6 +39,8 @@ private:
 class ContextScope {
 public:
   explicit ContextScope(cu::Context context);
+  explicit ContextScope(Device &device)
+      : ContextScope(device.getPrimaryContext()) {}
   ContextScope(const ContextScope &) = delete;
   ContextScope &operator=(const ContextScope &) = delete;
   ~ContextScope();

@@ -47,7 +47,7 @@ void fail(const char *function, Result result) {
   driver().cuGetErrorString.unchecked(result, &text);
   std::string message = std::string(function) + " failed with ";
   message += name ? name : "error " + std::to_string(result);
-  throw std::runtime_error(text ? message + ": " + text : message);
+  throw DriverError(text ? message + ": " + text : message, result);
 }
 
 } // namespace smalti::rt::cu

@@ -6,6 +6,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <stdexcept>
+#include <string>
 
 namespace smalti::rt::cu {
 
@@ -17,7 +19,15 @@ using Event = struct OpaqueEvent *;
 using Stream = void *;
 using Address = uint64_t;
 
+inline constexpr Result ErrorOutOfMemory = 2;
+inline constexpr Result ErrorNotReady = 600;
 inline constexpr Result ErrorStreamCaptureImplicit = 906;
+
+using StreamCallback = void (*)(Stream, Result, void *);
+
+struct IpcMemoryHandle {
+  char bytes[64];
+};
 
 enum class DeviceAttribute {
   MultiprocessorCount = 16,
@@ -61,25 +71,41 @@ struct LaunchConfig {
   ROW(CtxGetDevice, "", int *)                                                 \
   ROW(CtxPopCurrent, "_v2", Context *)                                         \
   ROW(CtxPushCurrent, "_v2", Context)                                          \
+  ROW(CtxSetCurrent, "", Context)                                              \
+  ROW(CtxSynchronize, "")                                                      \
   ROW(DeviceGet, "", int *, int)                                               \
   ROW(DeviceGetAttribute, "", int *, DeviceAttribute, int)                     \
   ROW(DeviceGetCount, "", int *)                                               \
   ROW(DeviceGetName, "", char *, int, int)                                     \
+  ROW(DeviceGetUuid, "_v2", void *, int)                                       \
   ROW(DevicePrimaryCtxRetain, "", Context *, int)                              \
   ROW(DriverGetVersion, "", int *)                                             \
   ROW(EventCreate, "", Event *, unsigned)                                      \
   ROW(EventDestroy, "_v2", Event)                                              \
   ROW(EventElapsedTime, "", float *, Event, Event)                             \
+  ROW(EventQuery, "", Event)                                                   \
   ROW(EventRecord, "", Event, Stream)                                          \
   ROW(EventSynchronize, "", Event)                                             \
   ROW(FuncSetAttribute, "", Function, FunctionAttribute, int)                  \
   ROW(GetErrorName, "", Result, const char **)                                 \
   ROW(GetErrorString, "", Result, const char **)                               \
   ROW(Init, "", unsigned)                                                      \
+  ROW(IpcCloseMemHandle, "", Address)                                          \
+  ROW(IpcGetMemHandle, "", IpcMemoryHandle *, Address)                         \
+  ROW(IpcOpenMemHandle, "_v2", Address *, IpcMemoryHandle, unsigned)           \
   ROW(LaunchKernel, "", Function, unsigned, unsigned, unsigned, unsigned,      \
       unsigned, unsigned, unsigned, Stream, void **, void **)                  \
   ROW(MemAlloc, "_v2", Address *, size_t)                                      \
+  ROW(MemAllocManaged, "", Address *, size_t, unsigned)                        \
   ROW(MemFree, "_v2", Address)                                                 \
+  ROW(MemFreeHost, "", void *)                                                 \
+  ROW(MemGetAddressRange, "_v2", Address *, size_t *, Address)                 \
+  ROW(MemGetInfo, "_v2", size_t *, size_t *)                                   \
+  ROW(MemHostAlloc, "", void **, size_t, unsigned)                             \
+  ROW(MemHostGetDevicePointer, "_v2", Address *, void *, unsigned)             \
+  ROW(MemHostRegister, "_v2", void *, size_t, unsigned)                        \
+  ROW(MemHostUnregister, "", void *)                                           \
+  ROW(MemcpyAsync, "", Address, Address, size_t, Stream)                       \
   ROW(MemcpyDtoHAsync, "_v2", void *, Address, size_t, Stream)                 \
   ROW(MemcpyHtoDAsync, "_v2", Address, const void *, size_t, Stream)           \
   ROW(MemsetD8Async, "", Address, unsigned char, size_t, Stream)               \
@@ -90,14 +116,28 @@ struct LaunchConfig {
       size_t)                                                                  \
   ROW(OccupancyMaxActiveClusters, "", int *, Function, const LaunchConfig *)   \
   ROW(PointerGetAttribute, "", void *, PointerAttribute, Address)              \
+  ROW(ProfilerStart, "")                                                       \
+  ROW(ProfilerStop, "")                                                        \
+  ROW(StreamAddCallback, "", Stream, StreamCallback, void *, unsigned)         \
+  ROW(StreamCreate, "", Stream *, unsigned)                                    \
+  ROW(StreamDestroy, "_v2", Stream)                                            \
   ROW(StreamIsCapturing, "", Stream, int *)                                    \
+  ROW(StreamQuery, "", Stream)                                                 \
   ROW(StreamSynchronize, "", Stream)                                           \
+  ROW(StreamWaitEvent, "", Stream, Event, unsigned)                            \
   ROW(TensorMapEncodeTiled, "", void *, TensorMapDataType, uint32_t, void *,   \
       const uint64_t *, const uint64_t *, const uint32_t *, const uint32_t *,  \
       TensorMapInterleave, TensorMapSwizzle, TensorMapL2Promotion,             \
       TensorMapFill)
 
-/// Throws a std::runtime_error that describes `result`.
+/// A call to the driver failed. The message names the call and the error.
+struct DriverError : std::runtime_error {
+  DriverError(const std::string &message, Result code)
+      : std::runtime_error(message), code(code) {}
+  Result code;
+};
+
+/// Throws a DriverError that describes `result`.
 [[noreturn]] void fail(const char *function, Result result);
 
 template <typename... Parameters> struct EntryPoint {
@@ -108,6 +148,14 @@ template <typename... Parameters> struct EntryPoint {
   void operator()(Parameters... arguments) const {
     if (Result result = unchecked(arguments...))
       fail(name, result);
+  }
+
+  /// Calls a function that asks whether work is done, and throws if it fails.
+  bool isReady(Parameters... arguments) const {
+    Result result = unchecked(arguments...);
+    if (result != 0 && result != ErrorNotReady)
+      fail(name, result);
+    return result == 0;
   }
 };
 

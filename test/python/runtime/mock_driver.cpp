@@ -6,12 +6,19 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 #include <vector>
 
 /// What the tests set and read, as mock_driver_cases.py declares it.
 struct State {
   void (*onLaunch)(unsigned *dimensions, void *stream, void **parameters);
   int capturing, allocations, waits, sharedLimit, launchDevice;
+  /// Whether work is queued, and how often memory was freed meanwhile.
+  int busy, earlyFrees;
+  /// Allocations past this count are out of memory, unless it is 0.
+  int allocationLimit;
+  /// The stream that was last made to wait for an event.
+  size_t heldUp;
 } state;
 
 static thread_local std::vector<CUcontext> contexts;
@@ -44,6 +51,10 @@ CUresult cuDeviceGetName(char *out, int size, CUdevice) {
   std::strncpy(out, "Mock H100", size);
   return CUDA_SUCCESS;
 }
+CUresult cuDeviceGetUuid_v2(CUuuid *out, CUdevice device) {
+  std::memset(out->bytes, device, sizeof(out->bytes));
+  return CUDA_SUCCESS;
+}
 CUresult cuDeviceGetAttribute(int *out, CUdevice_attribute which, CUdevice) {
   switch (which) {
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
@@ -70,6 +81,14 @@ CUresult cuCtxGetCurrent(CUcontext *out) {
 CUresult cuCtxGetDevice(CUdevice *out) {
   return contexts.empty() ? check() : give(out, getDevice());
 }
+CUresult cuCtxSetCurrent(CUcontext context) {
+  if (!contexts.empty())
+    contexts.pop_back();
+  if (context)
+    contexts.push_back(context);
+  return CUDA_SUCCESS;
+}
+CUresult cuCtxSynchronize() { return cuStreamSynchronize(nullptr); }
 CUresult cuCtxPushCurrent(CUcontext context) {
   contexts.push_back(context);
   return CUDA_SUCCESS;
@@ -128,6 +147,28 @@ CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus *out) {
 }
 CUresult cuStreamSynchronize(CUstream) {
   ++state.waits;
+  state.busy = 0;
+  return check();
+}
+CUresult cuStreamCreate(CUstream *out, unsigned flags) {
+  give(out, size_t(100 + ++state.allocations));
+  return check(flags == CU_STREAM_DEFAULT);
+}
+CUresult cuStreamDestroy(CUstream) {
+  --state.allocations;
+  return check();
+}
+CUresult cuStreamQuery(CUstream) {
+  return state.busy ? CUDA_ERROR_NOT_READY : check();
+}
+CUresult cuStreamWaitEvent(CUstream stream, CUevent, unsigned) {
+  state.heldUp = size_t(stream);
+  return check();
+}
+// As in the driver, a callback runs on another thread, which has no context.
+CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback,
+                             void *data, unsigned) {
+  std::thread(callback, stream, CUDA_SUCCESS, data).join();
   return check();
 }
 
@@ -139,14 +180,61 @@ CUresult cuPointerGetAttribute(void *out, CUpointer_attribute which,
   return give(static_cast<int *>(out), address >> 60);
 }
 CUresult cuMemAlloc(CUdeviceptr *out, size_t bytes) {
+  if (state.allocationLimit && state.allocations >= state.allocationLimit)
+    return CUDA_ERROR_OUT_OF_MEMORY;
   ++state.allocations;
   *out = CUdeviceptr(std::malloc(bytes));
   return check(bytes > 0);
 }
 CUresult cuMemFree(CUdeviceptr address) {
   --state.allocations;
+  state.earlyFrees += state.busy;
   std::free(reinterpret_cast<void *>(address));
   return check();
+}
+CUresult cuMemAllocManaged(CUdeviceptr *out, size_t bytes, unsigned flags) {
+  cuMemAlloc(out, bytes);
+  return check(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST);
+}
+CUresult cuMemHostAlloc(void **out, size_t bytes, unsigned flags) {
+  cuMemAlloc(reinterpret_cast<CUdeviceptr *>(out), bytes);
+  return check(flags & CU_MEMHOSTALLOC_DEVICEMAP);
+}
+CUresult cuMemFreeHost(void *host) { return cuMemFree(CUdeviceptr(host)); }
+CUresult cuMemHostRegister(void *, size_t bytes, unsigned flags) {
+  ++state.allocations;
+  return check(bytes > 0 && (flags & CU_MEMHOSTREGISTER_DEVICEMAP));
+}
+CUresult cuMemHostUnregister(void *) { return cuMemFree(0); }
+CUresult cuMemHostGetDevicePointer(CUdeviceptr *out, void *host, unsigned) {
+  return give(out, host);
+}
+CUresult cuMemGetInfo(size_t *free, size_t *total) {
+  *total = 1000;
+  *free = 1000 - state.allocations;
+  return check();
+}
+
+// A handle holds the address, and allocations start at multiples of 16.
+CUresult cuMemGetAddressRange(CUdeviceptr *base, size_t *, CUdeviceptr inside) {
+  return give(base, inside & ~15);
+}
+CUresult cuIpcGetMemHandle(CUipcMemHandle *out, CUdeviceptr base) {
+  std::memcpy(out->reserved, &base, sizeof(base));
+  return check();
+}
+CUresult cuIpcOpenMemHandle(CUdeviceptr *out, CUipcMemHandle handle,
+                            unsigned flags) {
+  ++state.allocations;
+  std::memcpy(out, handle.reserved, sizeof(*out));
+  return check(flags == CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS);
+}
+CUresult cuIpcCloseMemHandle(CUdeviceptr) { return cuMemFree(0); }
+
+CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
+                       CUstream stream) {
+  state.busy = 1;
+  return cuMemcpyDtoHAsync(reinterpret_cast<void *>(to), from, bytes, stream);
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes,
                            CUstream) {
@@ -173,14 +261,18 @@ extern "C" CUresult cuEventElapsedTime(float *out, CUevent from, CUevent to) {
 }
 CUresult cuEventCreate(CUevent *out, unsigned flags) {
   give(out, size_t(++state.allocations));
-  return check(flags == CU_EVENT_DEFAULT);
+  return check(flags == CU_EVENT_DEFAULT || flags == CU_EVENT_DISABLE_TIMING);
 }
 CUresult cuEventDestroy(CUevent) {
   --state.allocations;
   return CUDA_SUCCESS;
 }
 CUresult cuEventRecord(CUevent, CUstream) { return check(); }
+CUresult cuEventQuery(CUevent) { return cuStreamQuery(nullptr); }
 CUresult cuEventSynchronize(CUevent) { return cuStreamSynchronize(nullptr); }
+
+extern "C" CUresult cuProfilerStart() { return check(); }
+extern "C" CUresult cuProfilerStop() { return check(); }
 
 // The map lists the arguments for a matrix of 16-bit elements.
 CUresult cuTensorMapEncodeTiled(
