@@ -96,7 +96,9 @@ from smalti.tile._dtypes import (
 )
 from smalti.tile._enums import MemoryOrder, MemoryScope, PaddingMode, RoundingMode
 from smalti.tile._errors import (
+    StaticException,
     TileCompilerExecutionError,
+    TileCompilerTimeoutError,
     TileError,
     TileInternalError,
     TileRecursionError,
@@ -145,8 +147,10 @@ __all__ = [
     "Scalar",
     "ScalarInt64",
     "Slice",
+    "StaticException",
     "Tile",
     "TileCompilerExecutionError",
+    "TileCompilerTimeoutError",
     "TileError",
     "TileInternalError",
     "TileRecursionError",

@@ -1,6 +1,6 @@
 """The exceptions of the tile language."""
 
-from smalti.frontend.diagnostics import SourceError
+from smalti.frontend.diagnostics import Location, SourceError
 
 
 class TileError(SourceError):
@@ -33,6 +33,10 @@ class TileStaticEvalError(TileError):
     """An expression that is evaluated at compile time failed."""
 
 
+class StaticException(TileStaticEvalError):
+    """Python raised an exception at compile time, which is this one's `__cause__`."""
+
+
 class TileStaticAssertionError(TileError):
     """The condition of a `static_assert` is false."""
 
@@ -45,5 +49,35 @@ class TileInternalError(TileError):
     """The compiler failed on a kernel that it had accepted."""
 
 
-class TileCompilerExecutionError(TileInternalError):
+class _CompilerError(TileInternalError):
+    def __init__(
+        self,
+        message: str,
+        compiler_flags: str = "",
+        compiler_version: str | None = None,
+        *,
+        loc: Location | None = None,
+    ) -> None:
+        super().__init__(message, loc)
+        self.compiler_flags = compiler_flags
+        self.compiler_version = compiler_version
+
+
+class TileCompilerTimeoutError(_CompilerError):
+    """Compiling took longer than `compiler_timeout` allows."""
+
+
+class TileCompilerExecutionError(_CompilerError):
     """The back end or the assembler reported an error."""
+
+    def __init__(
+        self,
+        return_code: int,
+        message: str,
+        compiler_flags: str = "",
+        compiler_version: str | None = None,
+        *,
+        loc: Location | None = None,
+    ) -> None:
+        super().__init__(message, compiler_flags, compiler_version, loc=loc)
+        self.args = (return_code, message)  # What unpickling calls the class with.

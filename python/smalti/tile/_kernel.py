@@ -122,7 +122,7 @@ class kernel(_dispatcher.Dispatcher):
         place = None
         for filename, line, column in reversed(call_chain):
             place = Location(filename, line, max(column - 1, 0), call_site=place)
-        return TileCompilerExecutionError(text, place)
+        return TileCompilerExecutionError(1, text, loc=place)
 
 
 def function(func: Any = None, /, *, host: bool = False, tile: bool = True) -> Any:
