@@ -1,4 +1,4 @@
-"""Runs mock_driver_cases.py in a process whose libcuda is mock_driver.cpp."""
+"""Runs the cases of the GPU path in a process whose libcuda is mock_driver.cpp."""
 
 import os
 import subprocess
@@ -10,6 +10,12 @@ import pytest
 from smalti import _toolkit
 
 HERE = Path(__file__).parent
+CASES = [
+    "mock_driver_cases.py",
+    "mock_host_cases.py",
+    "../cuda/test_device_arrays.py",
+    "../cuda/test_streams.py",
+]
 
 
 @pytest.mark.emulator
@@ -27,7 +33,7 @@ def test_the_gpu_path_against_a_mock_driver(tmp_path):
     subprocess.run(build, check=True)
     variables = {"LD_LIBRARY_PATH": str(tmp_path), "SMALTI_DEVICE": "cuda"}
     subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", HERE / "mock_driver_cases.py"],
+        [sys.executable, "-m", "pytest", "-q", *(HERE / name for name in CASES)],
         env=os.environ | variables | {"SMALTI_ARCH": ""},
         check=True,
     )

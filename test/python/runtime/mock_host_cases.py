@@ -1,0 +1,102 @@
+"""What the host API asks of the driver. test_mock_driver.py runs these."""
+
+import ctypes as c
+import gc
+import pickle
+
+import numpy as np
+import pytest
+
+from smalti import cuda
+
+_COUNTERS = "capturing allocations waits shared_limit device busy early_frees limit"
+
+
+class State(c.Structure):
+    _fields_ = (
+        ("on_launch", c.c_void_p),
+        *((name, c.c_int) for name in _COUNTERS.split()),
+        ("held_up", c.c_size_t),
+    )
+
+
+state = State.in_dll(c.CDLL("libcuda.so.1"), "state")
+
+
+@pytest.fixture(autouse=True)
+def nothing_leaks_or_goes_early():
+    def settle():
+        gc.collect()
+        cuda.synchronize()
+        cuda.close()
+        return state.allocations
+
+    before = settle()
+    state.waits = state.early_frees = 0
+    yield
+    state.limit = 0
+    assert (settle(), state.early_frees) == (before, 0)
+
+
+def test_memory_is_freed_in_batches_after_a_wait():
+    stream, before = cuda.stream(), state.allocations
+    for _ in range(200):
+        cuda.to_device(np.ones(4), stream)
+    assert 0 < state.waits <= 4 and state.allocations - before < 64
+
+
+def test_nothing_is_freed_while_cleanup_is_deferred():
+    before = state.allocations
+    with cuda.defer_cleanup():
+        for _ in range(100):
+            cuda.device_array(4), cuda.event()
+        assert (state.allocations - before, state.waits) == (200, 0)
+
+
+def test_retired_memory_makes_room():
+    state.limit = state.allocations + 1
+    cuda.device_array(4)
+    kept = cuda.device_array(4)
+    with pytest.raises(cuda.CudaAPIError, match="cuMemAlloc_v2 failed") as caught:
+        cuda.device_array_like(kept)
+    assert caught.value.code == 2
+
+
+def test_copies_wait_only_without_a_stream():
+    stream, done = cuda.stream(), cuda.event()
+    device = cuda.to_device(np.ones(4), stream)
+    device.copy_to_host()
+    done.record(stream)
+    assert state.waits == 0 and not done.query()
+    device.bind().copy_to_host()
+    assert state.waits == 1 and done.query()
+
+
+def test_devices_nest_and_arrays_remember_theirs():
+    assert cuda.gpus.current is None
+    with cuda.gpus[1]:
+        second = cuda.to_device(np.arange(4))
+        with cuda.gpus[0]:
+            assert cuda.get_current_device().id == 0
+        assert cuda.get_current_device().id == 1
+    assert cuda.gpus.current is None
+    assert second[1:].__dlpack_device__() == (2, 1)
+    assert cuda.select_device(1) is cuda.gpus.current
+
+
+def test_dlpack_orders_the_consumers_stream():
+    ours, theirs = cuda.stream(), cuda.stream()
+    device = cuda.device_array(4, stream=ours)
+    for consumer, held_up in [(theirs.handle,) * 2, (ours.handle, 7), (-1, 7), (None, 0)]:
+        state.held_up = 7
+        assert "dltensor" in repr(device.__dlpack__(stream=consumer))
+        assert (state.held_up, state.waits) == (held_up, 0)
+
+
+def test_a_slice_is_shared_between_processes():
+    device = cuda.to_device(np.arange(10, dtype=np.int32))
+    handle = pickle.loads(pickle.dumps(device[7:2:-2].get_ipc_handle()))
+    with handle as shared:
+        assert list(shared) == [7, 5, 3]
+        with pytest.raises(ValueError, match="open already"):
+            handle.open()
