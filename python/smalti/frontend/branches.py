@@ -7,12 +7,20 @@ from smalti.frontend import values
 from smalti.frontend.emitter import emitter
 from smalti.frontend.flow import Names
 from smalti.frontend.scopes import RESULT, Frame
-from smalti.frontend.values import Handle, Leaf, MismatchError, Unusable, describe
+from smalti.frontend.values import (
+    Handle,
+    Leaf,
+    MismatchError,
+    UnreachableError,
+    Unset,
+    Unusable,
+    describe,
+)
 
 Condition = bool | Leaf
 
 _CHOICE = "<choice>"
-_MISSING = object()
+_MISSING = Unset(NameError("a variable is read before it has a value"))
 
 
 def condition_handle(condition: Condition) -> Handle:
@@ -51,6 +59,8 @@ def choose(
         lambda: frame.variables.update({_CHOICE: if_false()}),
         frozenset({_CHOICE}),
     )
+    if frame.is_abandoned():
+        raise UnreachableError
     value = frame.look_up(_CHOICE)
     del frame.variables[_CHOICE]
     return value
@@ -72,7 +82,11 @@ def branch(
     for block, arm in zip(blocks, (if_true, if_false), strict=True):
         frame.variables = dict(before)
         with emit.inside(block):
-            arm()
+            try:
+                arm()
+            except UnreachableError:
+                emit.frame = frame
+                frame.abandon()
         ends.append(frame.variables)
         needs.append(frame.needed(live))
     frame.node = node
@@ -100,8 +114,9 @@ def carried_values(
     """What the end of a region hands on to fill the holes of `patterns`."""
     handles = []
     for name, pattern in patterns.items():
-        if name in needed and type(pattern) is not Unusable:
-            handles += values.flatten(pattern, variables[name])
+        value = variables.get(name, _MISSING)
+        if name in needed and not any(isinstance(x, Unusable) for x in (pattern, value)):
+            handles += values.flatten(pattern, value)
         else:
             handles += values.placeholders(pattern)
     return handles
@@ -113,18 +128,20 @@ def name_in_message(name: str) -> str:
 
 def _join(name: str, ends: list[Any], first: Handle, line: int) -> Any:
     """A failure is kept for later, since the variable may never be read."""
-    what = name_in_message(name)
+    what, language = name_in_message(name), emitter().language
+    if language.lenient:
+        ends = [each for each in ends if not isinstance(each, Unset)] or ends
     for value in ends:
-        if type(value) is Unusable:
-            return value
         if value is _MISSING:
-            return Unusable(
+            return Unset(
                 NameError(f"{what} gets a value on only one path from line {line}")
             )
+        if isinstance(value, Unusable):
+            return value
     if len(ends) == 1:
         return values.detach(ends[0], first)
     try:
-        return values.join(ends[0], ends[1], emitter().language.hole_for)
+        return language.join(ends[0], ends[1], language.hole_for)
     except MismatchError:
         return Unusable(
             TypeError(

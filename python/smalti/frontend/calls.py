@@ -16,7 +16,7 @@ from smalti.frontend.emitter import active, emitter
 from smalti.frontend.flow import FunctionNode
 from smalti.frontend.scopes import RESULT, Frame
 from smalti.frontend.source import Source, capture, source_of
-from smalti.frontend.values import describe, is_constant
+from smalti.frontend.values import UnreachableError, describe, is_constant
 
 MAX_CALL_DEPTH = 64
 
@@ -101,6 +101,8 @@ class Closure:
         frame = emit.frame = Frame(self.source, self.outer, caller, variables)
         statements.run(frame, self.source.flow.body)
         emit.frame = caller
+        if frame.is_abandoned():
+            raise UnreachableError
         return frame.look_up(RESULT)
 
     def bind(

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from smalti._native import Builder
+from smalti.frontend import values
 from smalti.frontend.diagnostics import SourceError
 from smalti.frontend.scopes import Frame
 from smalti.frontend.values import Handle, HoleMaker, Leaf
@@ -34,10 +35,24 @@ class Language(NamedTuple):
     span: Callable[[Any], Span | None]
     # The language's error for each of Python's, which is what the interpreter raises.
     errors: Mapping[type[Exception], type[SourceError]]
+    # Handlers of nodes, which add to the interpreter's or take their place.
+    syntax: Mapping[type[ast.AST], Callable[[Frame, Any], Any]] = {}
+    # Applies a function of `operator`, where Python's own operators will not do.
+    operate: Callable[..., Any] | None = None
+    # Assigns a value to an item or an attribute.
+    store: Callable[[Frame, ast.expr, Any], None] | None = None
+    # The items of a value that is unpacked, given their number if that is known.
+    unpack: Callable[[Any, int | None], Sequence[Any]] | None = None
+    # How patterns are found; see the functions of these names in `values`.
+    join: Callable[[Any, Any, HoleMaker], Any] = values.join
+    widen: Callable[[Any, HoleMaker], Any] = values.widen
+    # A loop may have an `else`, and a variable may be read after a path that gave it
+    # no value, in which case it is zero.
+    lenient: bool = False
 
 
 class Span(NamedTuple):
-    """What a `for` loop counts through. The step is positive."""
+    """What a `for` loop counts through. The step is positive, unless it is `custom`."""
 
     start: Handle
     stop: Handle
@@ -45,10 +60,23 @@ class Span(NamedTuple):
     counter: Leaf  # A hole of their type.
     # The loop variable for a value of the counter.
     item: Callable[[Any], object]
+    # Given the counter, these emit whether it is within the span, and its next value.
+    custom: tuple[Callable[[Handle], Handle], Callable[[Handle], Handle]] | None = None
 
 
 class StaticEvalError(Exception):
     """An expression that is evaluated at compile time failed."""
+
+
+class Function:
+    """A `func.func` that is being traced."""
+
+    def __init__(self, frame: Frame, entry: Block) -> None:
+        self.frame = frame
+        self.entry = entry
+        self.parameters: list[tuple[str, str]] = []  # Their types and attributes.
+        self.results: list[str] = []
+        self.constants: dict[object, Handle] = {}
 
 
 class Emitter:
@@ -58,12 +86,12 @@ class Emitter:
         self.language = language
         self.frame = frame
         self.builder = Builder()
-        self.entry: Block = self.builder.block()
-        self.block = self.entry
+        self.module_body: Block = self.builder.block()
+        self.function = Function(frame, self.builder.block())
+        self.block = self.function.entry
         # The error for an op with effects or regions, in places that cannot hold one.
         self.restriction: Callable[[str], Exception] | None = None
         self._statements = 0
-        self._constants: dict[tuple[str, str], Handle] = {}
         self._located: tuple[Frame | None, ast.AST | None, int] = (None, None, 0)
 
     def op(
@@ -89,17 +117,53 @@ class Emitter:
         return range(first, first + len(results))
 
     def constant(self, ir_type: str, value: int | float) -> Handle:
-        key = (ir_type, repr(value))
-        if key not in self._constants:
+        key, function = (ir_type, repr(value)), self.function
+        if key not in function.constants:
             # An op is made after its regions, so the end of the entry block comes
             # before everything that is being traced.
-            self._constants[key] = self.builder.constant(
-                self.entry, ir_type, value, self.location()
+            function.constants[key] = self.builder.constant(
+                function.entry, ir_type, value, self.location()
             )
-        return self._constants[key]
+        return function.constants[key]
 
     def parameter(self, block: Block, ir_type: str) -> Handle:
         return self.builder.argument(block, ir_type, self.location())
+
+    def function_parameter(self, ir_type: str, attributes: str = "") -> Handle:
+        self.function.parameters.append((ir_type, attributes))
+        return self.parameter(self.function.entry, ir_type)
+
+    @contextlib.contextmanager
+    def in_function(self, frame: Frame) -> Iterator[None]:
+        """Traces another function. After an error, `frame` still tells where it was."""
+        outer, caller = self.function, self.frame
+        self.function, self.frame = Function(frame, self.builder.block()), frame
+        try:
+            with self.inside(self.function.entry):
+                yield
+        finally:
+            self.function = outer
+        self.frame = caller
+
+    def end_function(self, results: Sequence[Handle], types: Sequence[str]) -> Function:
+        self.frame.node = self.frame.source.node
+        self.ops("func.return", results)
+        self.function.results += types
+        return self.function
+
+    def define(self, function: Function, symbol: str, attributes: str) -> None:
+        """Adds a function that has ended to the module."""
+        inputs = ", ".join(ir_type for ir_type, _ in function.parameters)
+        outputs = ", ".join(function.results)
+        facts = ", ".join(f"{{{known}}}" for _, known in function.parameters)
+        signature = (
+            f'sym_name = "{symbol}", function_type = ({inputs}) -> ({outputs}), '
+            f"arg_attrs = [{facts}], {attributes}"
+        )
+        place = self._locate(function.frame, function)
+        self.builder.create(
+            self.module_body, "func.func", (), (), signature, [function.entry], place
+        )
 
     @contextlib.contextmanager
     def inside(self, block: Block) -> Iterator[None]:
@@ -132,16 +196,18 @@ class Emitter:
     def location(self) -> int:
         frame, node, location = self._located
         if frame is not self.frame or node is not self.frame.node:
-            location = self._locate(self.frame)
+            location = self._locate(self.frame, self.function)
             self._located = (self.frame, self.frame.node, location)
         return location
 
-    def _locate(self, frame: Frame) -> int:
+    def _locate(self, frame: Frame, function: Function) -> int:
+        # The chain of calls ends at the function, which may have many callers.
+        caller = None if frame.caller is function.frame.caller else frame.caller
         return self.builder.location(
             frame.source.filename.encode(errors="backslashreplace").decode(),
             frame.node.lineno,
             frame.node.col_offset + 1,
-            None if frame.caller is None else self._locate(frame.caller),
+            None if caller is None else self._locate(caller, function),
         )
 
 

@@ -16,11 +16,13 @@ from smalti.frontend.values import describe, is_constant
 
 def evaluate(frame: Frame, node: ast.expr) -> Any:
     frame.node = node
-    return _HANDLERS.get(type(node), unsupported)(frame, node)
+    kind = type(node)
+    handler = emitter().language.syntax.get(kind) or _HANDLERS.get(kind, unsupported)
+    return handler(frame, node)
 
 
 def test(frame: Frame, node: ast.expr) -> Condition:
-    value = evaluate(frame, node)
+    value = _boolean(frame, node) if type(node) is ast.BoolOp else evaluate(frame, node)
     frame.node = node
     return emitter().language.truth(value)
 
@@ -31,7 +33,9 @@ def unsupported(frame: Frame, node: ast.AST) -> NoReturn:
     raise SyntaxError(f"a kernel cannot use {what}")
 
 
-def unpack(value: object) -> Sequence[Any]:
+def unpack(value: object, count: int | None = None) -> Sequence[Any]:
+    if (hook := emitter().language.unpack) is not None:
+        return hook(value, count)
     if not isinstance(value, tuple | list | range):
         raise TypeError(f"cannot unpack {describe(value)}, which is not a tuple")
     return value
@@ -46,7 +50,14 @@ def binary(
 ) -> Any:
     x, y = evaluate(frame, left), evaluate(frame, right)
     frame.node = node
-    return _OPERATORS[type(op)](x, y)
+    return operate(OPERATORS[type(op)], x, y)
+
+
+def operate(function: Callable[..., Any], *operands: Any) -> Any:
+    """Applies a function of the module `operator`."""
+    if (hook := emitter().language.operate) is not None:
+        return hook(function, *operands)
+    return _ON_LEAVES.get(function, function)(*operands)
 
 
 def _unary(frame: Frame, node: ast.UnaryOp) -> Any:
@@ -54,9 +65,13 @@ def _unary(frame: Frame, node: ast.UnaryOp) -> Any:
         return negate(test(frame, node.operand))
     value = evaluate(frame, node.operand)
     frame.node = node
-    if isinstance(node.op, ast.Invert) and isinstance(value, bool):
+    return operate(OPERATORS[type(node.op)], value)
+
+
+def _invert(value: Any) -> Any:
+    if isinstance(value, bool):
         raise TypeError("`~` of a Python bool is -1 or -2; use `not`")
-    return _OPERATORS[type(node.op)](value)
+    return ~value
 
 
 def _boolean(frame: Frame, node: ast.BoolOp, position: int = 0) -> Any:
@@ -78,7 +93,12 @@ def _compare(frame: Frame, node: ast.Compare) -> Any:
     def chain(left: object, position: int) -> Any:
         right = evaluate(frame, node.comparators[position])
         frame.node = node
-        result = _OPERATORS[type(node.ops[position])](left, right)
+        kind = type(node.ops[position])
+        if kind in (ast.In, ast.NotIn):
+            result = operate(operator.contains, right, left)
+            result = result if kind is ast.In else negate(truth(result))
+        else:
+            result = operate(OPERATORS[kind], left, right)
         if position + 1 == len(node.ops):
             return result
         return choose(
@@ -107,7 +127,7 @@ def _unequal(x: Any, y: Any) -> Any:
     return x != y
 
 
-def _contained(item: object, container: Any) -> Condition:
+def _contains(container: Any, item: object) -> Condition:
     if not isinstance(container, tuple | list):
         return item in container
     truth = emitter().language.truth
@@ -135,7 +155,7 @@ def _attribute(frame: Frame, node: ast.Attribute) -> Any:
 def _subscript(frame: Frame, node: ast.Subscript) -> Any:
     container, key = evaluate(frame, node.value), evaluate(frame, node.slice)
     frame.node = node
-    return container[key]
+    return operate(operator.getitem, container, key)
 
 
 def _slice(frame: Frame, node: ast.Slice) -> slice:
@@ -167,6 +187,11 @@ def _call(frame: Frame, node: ast.Call) -> Any:
     callee = evaluate(frame, node.func)
     if callee is static.static_eval or callee is static.static_assert:
         return static.special_call(frame, node, callee)
+    arguments, keywords = arguments_of(frame, node)
+    return calls.call(callee, *arguments, **keywords)
+
+
+def arguments_of(frame: Frame, node: ast.Call) -> tuple[tuple[Any, ...], dict[str, Any]]:
     arguments = _items(frame, node.args)
     keywords: dict[str, Any] = {}
     for keyword in node.keywords:
@@ -176,7 +201,7 @@ def _call(frame: Frame, node: ast.Call) -> Any:
             raise TypeError(f"the argument `{min(repeated)}` is given twice")
         keywords |= more
     frame.node = node
-    return calls.call(callee, *arguments, **keywords)
+    return arguments, keywords
 
 
 def _comprehension(frame: Frame, node: ast.GeneratorExp | ast.ListComp) -> Any:
@@ -249,7 +274,7 @@ _HANDLERS: dict[type[ast.expr], Callable[[Frame, Any], Any]] = {
     ast.FormattedValue: _formatted,
 }
 
-_OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
+OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
@@ -266,16 +291,22 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.UAdd: operator.pos,
     ast.USub: operator.neg,
     ast.Invert: operator.invert,
-    ast.Eq: _equal,
-    ast.NotEq: _unequal,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
     ast.Lt: operator.lt,
     ast.LtE: operator.le,
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
     ast.Is: operator.is_,
     ast.IsNot: operator.is_not,
-    ast.In: _contained,
-    ast.NotIn: lambda item, container: negate(_contained(item, container)),
+}
+
+# The operators that Python would get wrong on leaves, or on tuples of them.
+_ON_LEAVES: dict[Callable[..., Any], Callable[..., Any]] = {
+    operator.eq: _equal,
+    operator.ne: _unequal,
+    operator.contains: _contains,
+    operator.invert: _invert,
 }
 
 # For the syntax whose node is not named after its keyword.

@@ -23,14 +23,17 @@ class Jumps(NamedTuple):
 class Flow:
     """The normal form of a function's body, and facts about its variables.
 
-    In the normal form the body ends in a `return`; what follows an `if` with one arm
-    that always jumps away has moved into the other arm; and a `while` that can be
-    left by `break` or `return` is a `while True`.
+    In the normal form the body ends in a `return`; a loop's `else` is an `if` after
+    it; what follows an `if` with one arm that always jumps away has moved into the
+    other arm; and a `while` that can be left by `break` or `return`, or whose
+    condition assigns, is a `while True`.
     """
 
     def __init__(self, function: FunctionNode) -> None:
-        # Variables that an inner function reads, which it may do at any time.
+        # Variables that may be read at any time: by an inner function, or in the
+        # expression whose `:=` assigns them.
         self.captured: set[str] = set()
+        self.loops_with_else: set[ast.stmt] = set()
         self.live_after: dict[ast.stmt, Names] = {}
         self.live_at_head: dict[ast.stmt, Names] = {}
         self.assigned: dict[ast.stmt, Names] = {}
@@ -40,9 +43,30 @@ class Flow:
             body: list[ast.stmt] = [_at(function.body, ast.Return(function.body))]
         else:
             body = [*function.body, _at(function.body[-1], ast.Return(None))]
+        body = self._without_loop_else(body)
         self.locals = self._scan_all(body) | set(parameter_names(function.args))
         self.body = _normalize(body)
         self._live_before(self.body, NO_NAMES, Jumps(), record=True)
+
+    def _without_loop_else(self, block: list[ast.stmt]) -> list[ast.stmt]:
+        result: list[ast.stmt] = []
+        for each in block:
+            if isinstance(each, ast.If | ast.While | ast.For):
+                each.body = self._without_loop_else(each.body)
+                each.orelse = self._without_loop_else(each.orelse)
+            if not isinstance(each, ast.While | ast.For) or not each.orelse:
+                result.append(each)
+                continue
+            self.loops_with_else.add(each)
+            rest, each.orelse = each.orelse, []
+            flag = f"<no break in loop {len(self.loops_with_else)}>"
+            if _can_leave(each.body, (ast.Break,)):
+                each.body = _clear_before_breaks(each.body, flag)
+                test = _at(each, ast.Name(flag, ast.Load()))
+                result.append(_set(each, flag, True))
+                rest = [_at(each, ast.If(test, rest, []))]
+            result += [each, *rest]
+        return result
 
     def _scan_all(self, block: Iterable[ast.stmt]) -> Names:
         return NO_NAMES.union(*map(self._scan, block))
@@ -74,6 +98,8 @@ class Flow:
         elif type(node) is not ast.Constant:
             if isinstance(node, ast.FunctionDef):
                 assigned.add(node.name)
+            elif isinstance(node, ast.NamedExpr):
+                self.captured.add(node.target.id)
             if isinstance(node, FunctionNode):
                 read, assigned = self.captured, set()
             elif isinstance(node, _COMPREHENSIONS):
@@ -146,6 +172,23 @@ def _at(place: ast.AST, node: _Node) -> _Node:
     return ast.copy_location(node, place)
 
 
+def _set(place: ast.stmt, name: str, value: bool) -> ast.stmt:
+    target: ast.expr = _at(place, ast.Name(name, ast.Store()))
+    return _at(place, ast.Assign([target], _at(place, ast.Constant(value))))
+
+
+def _clear_before_breaks(block: list[ast.stmt], flag: str) -> list[ast.stmt]:
+    result = []
+    for each in block:
+        if isinstance(each, ast.If):
+            each.body = _clear_before_breaks(each.body, flag)
+            each.orelse = _clear_before_breaks(each.orelse, flag)
+        elif isinstance(each, ast.Break):
+            result.append(_set(each, flag, False))
+        result.append(each)
+    return result
+
+
 def _normalize(block: list[ast.stmt]) -> list[ast.stmt]:
     for position, statement in enumerate(block):
         end = position + 1
@@ -163,7 +206,10 @@ def _normalize(block: list[ast.stmt]) -> list[ast.stmt]:
             if (
                 isinstance(statement, ast.While)
                 and not is_endless(statement)
-                and _can_leave(statement.body, (ast.Break, ast.Return))
+                and (
+                    _can_leave(statement.body, (ast.Break, ast.Return))
+                    or ast.NamedExpr in map(type, ast.walk(statement.test))
+                )
             ):
                 leave: ast.stmt = _at(statement, ast.Break())
                 guard = ast.If(statement.test, statement.body, [leave])

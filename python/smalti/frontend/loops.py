@@ -18,7 +18,14 @@ from smalti.frontend.branches import (
 )
 from smalti.frontend.emitter import Block, Span, emitter
 from smalti.frontend.scopes import BROKE, NO_JUMP, RESULT, RETURNED, RUNNING, Frame
-from smalti.frontend.values import Handle, MismatchError, Unusable, describe
+from smalti.frontend.values import (
+    Handle,
+    MismatchError,
+    UnreachableError,
+    Unset,
+    Unusable,
+    describe,
+)
 
 _MAX_TRACES = 8
 _LESS = "predicate = 2 : i64"
@@ -27,7 +34,7 @@ _LESS = "predicate = 2 : i64"
 def counted_loop(
     frame: Frame, node: ast.For, span: Span, body: Callable[[object], None]
 ) -> None:
-    """`for ... in range()`: an `scf.for`, unless the body may leave it early."""
+    """`for ... in range()`: an `scf.for`, unless it is custom or may end early."""
     emit, loop = emitter(), _Loop(frame, node)
     index_type = span.counter._ir_type()
     while True:
@@ -42,9 +49,10 @@ def counted_loop(
     initial = loop.initial_values()
     with emit.inside(block):
         stopped = loop.stopped()
-        if stopped is False:
+        plain = stopped is False and span.custom is None
+        if plain:
             emit.ops("scf.yield", loop.final_values())
-    if stopped is False:
+    if plain:
         operands = [span.start, span.stop, span.step, *initial]
         loop.leave(emit.ops("scf.for", operands, loop.types(), regions=[block]))
         return
@@ -52,6 +60,10 @@ def counted_loop(
     # The scf.while carries whether to go on, the counter, and the variables. The
     # result of a return rides along, unread, until the loop ends.
     carried = len(initial)
+    is_within, advance = span.custom or (
+        lambda at: emit.op("arith.cmpi", (at, span.stop), "i1", _LESS),
+        lambda at: emit.op("arith.addi", (at, span.step), index_type),
+    )
     if frame.variables[RETURNED] is not False:
         loop.patterns[RETURNED] = emit.language.hole_for(False)
         loop.hand_out([RESULT])
@@ -61,13 +73,11 @@ def counted_loop(
         initial.append(hole._placeholder() if position else condition_handle(False))
     with emit.inside(block):
         go_on = condition_handle(negate(stopped))
-        following = emit.op("arith.addi", (index, span.step), index_type)
-        emit.ops("scf.yield", [go_on, following, *loop.final_values()])
+        emit.ops("scf.yield", [go_on, advance(index), *loop.final_values()])
     types = [index_type, *loop.types()]
     head, (go_on, *state) = _block_of(["i1", *types])
     with emit.inside(head):
-        within = emit.op("arith.cmpi", (state[0], span.stop), "i1", _LESS)
-        both = emit.op("arith.andi", (go_on, within), "i1")
+        both = emit.op("arith.andi", (go_on, is_within(state[0])), "i1")
         emit.ops("scf.condition", [both, *state])
     operands = [condition_handle(True), span.start, *initial]
     loop.leave(emit.ops("scf.while", operands, types, regions=[head, block])[1:])
@@ -85,10 +95,15 @@ def conditional_loop(
         head, block = emit.builder.block(), emit.builder.block()
         state = loop.enter(head)
         with emit.inside(head):
-            condition = test()
+            try:
+                condition = test()
+            except UnreachableError:
+                emit.frame, condition = frame, False
             emit.ops("scf.condition", [condition_handle(condition), *state])
         if condition is False:
+            loop.require_no_early_read()
             frame.variables = loop.before
+            test()  # For its effects.
             return
         loop.enter(block)
         with emit.inside(block):
@@ -134,6 +149,20 @@ def _block_of(types: list[str]) -> tuple[Block, list[Handle]]:
     return block, [emitter().parameter(block, each) for each in types]
 
 
+class _NotYet(Unset):
+    """A variable whose only values come from earlier steps of the loop.
+
+    Its type is not known until the body has been traced, so a path that reads it is
+    given up, and the body is traced again.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(UnreachableError())
+
+    def was_read(self) -> bool:
+        return self.error.__traceback__ is not None
+
+
 class _Loop:
     """The variables of a loop, from before it to after it."""
 
@@ -147,16 +176,21 @@ class _Loop:
         self.live = flow.live_at_head[node]
         self.first_value = emit.builder.next_value
         self.traces = 0
-        self.patterns = {
-            name: values.widen(self.before[name], emit.language.hole_for)
-            for name in sorted(self.assigned & (self.live | flow.captured))
-            if name in self.before and type(self.before[name]) is not Unusable
-        }
+        self.language = language = emit.language
+        self.patterns: dict[str, Any] = {}
+        self.untyped: dict[str, Any] = {}  # What is carried but has no pattern yet.
+        for name in sorted(self.assigned & (self.live | flow.captured)):
+            start = self.before.get(name, _NotYet())
+            if not isinstance(start, Unusable):
+                self.patterns[name] = language.widen(start, language.hole_for)
+            elif language.lenient:
+                self.untyped[name] = _NotYet() if isinstance(start, Unset) else start
 
     def enter(self, block: Block) -> list[Handle]:
         """Makes the carried variables parameters of `block`."""
         handles = [emitter().parameter(block, each) for each in self.types()]
         self._bind(handles)
+        self.frame.variables |= self.untyped
         return handles
 
     def settle(self) -> bool:
@@ -172,7 +206,21 @@ class _Loop:
         if changed and self.traces == _MAX_TRACES:
             raise TypeError(f"the type of `{changed[0]}` keeps changing in this loop")
         self.patterns = wider
+        for name, unset in list(self.untyped.items()):
+            end = self.frame.variables.get(name, unset)
+            if type(unset) is _NotYet and name in needed and not isinstance(end, Unset):
+                del self.untyped[name]
+                pattern = values.detach(self.frame.look_up(name), self.first_value)
+                self.patterns[name] = self.language.widen(pattern, self.language.hole_for)
+                changed.append(name)
+        if not changed:
+            self.require_no_early_read()
         return not changed
+
+    def require_no_early_read(self) -> None:
+        for name, unset in self.untyped.items():
+            if type(unset) is _NotYet and unset.was_read():
+                raise self._needs_value(name)
 
     def hand_out(self, names: Iterable[str]) -> None:
         """Adds variables that leave the loop but do not enter it."""
@@ -188,7 +236,7 @@ class _Loop:
         return [hole._ir_type() for hole in values.holes(self.patterns)]
 
     def initial_values(self) -> list[Handle]:
-        return values.flatten(self.patterns, self.before)
+        return carried_values(self.patterns, self.before, frozenset(self.patterns))
 
     def final_values(self) -> list[Handle]:
         needed = self.frame.needed(self.live)
@@ -199,25 +247,25 @@ class _Loop:
         self.frame.variables[RUNNING] = negate(self.frame.variables[RETURNED])
 
     def _bind(self, handles: Iterable[Handle]) -> None:
-        remaining, line = iter(handles), self.node.lineno
-        unset = {
-            name: Unusable(
-                NameError(f"`{name}` needs a value before the loop at line {line}")
-            )
-            for name in self.assigned
-        }
+        remaining = iter(handles)
+        unset = {name: Unset(self._needs_value(name)) for name in self.assigned}
+        unset |= {name: x for name, x in self.untyped.items() if type(x) is Unusable}
         carried = values.fill(self.patterns, lambda _: next(remaining))
         self.frame.variables = self.before | unset | NO_JUMP | carried
 
+    def _needs_value(self, name: str) -> Exception:
+        line = self.node.lineno
+        return NameError(f"`{name}` needs a value before the loop at line {line}")
+
     def _cover(self, name: str, pattern: Any) -> Any:
-        hole_for = emitter().language.hole_for
-        start, end = self.before[name], self.frame.look_up(name)
+        join, hole_for = self.language.join, self.language.hole_for
+        start, end = self.before.get(name, pattern), self.frame.look_up(name)
         try:
-            return values.join(pattern, end, hole_for)
+            return join(pattern, end, hole_for)
         except MismatchError:
             pass
         try:  # A constant may fit another type than the one guessed for it.
-            return values.widen(values.join(start, end, hole_for), hole_for)
+            return self.language.widen(join(start, end, hole_for), hole_for)
         except MismatchError:
             raise TypeError(
                 f"`{name}` is {describe(start)} before this loop and {describe(end)} "

@@ -46,7 +46,7 @@ class Frame:
         while isinstance(scope, Frame):
             if name in scope.variables:
                 value = scope.variables[name]
-                if type(value) is Unusable:
+                if isinstance(value, Unusable):
                     raise value.error
                 return value
             if name in scope.locals:
@@ -63,8 +63,17 @@ class Frame:
                 return names[name]
         raise NameError(f"`{name}` is not defined")
 
+    def abandon(self) -> None:
+        """Marks this path as one that neither runs on nor jumps."""
+        self.variables |= dict.fromkeys(NO_JUMP, False)
+
+    def is_abandoned(self) -> bool:
+        return all(self.variables[flag] is False for flag in NO_JUMP)
+
     def needed(self, live: Names) -> Names:
         """What may still be read on this path, given what is live if it runs on."""
+        if self.variables[RUNNING] is False and self.is_abandoned():
+            return NO_NAMES
         running, continued, broke, returned = (self.variables[flag] for flag in NO_JUMP)
         names = set(NO_JUMP)
         if running is not False:

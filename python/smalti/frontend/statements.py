@@ -8,7 +8,7 @@ from typing import Any
 
 from smalti.frontend import calls, expressions, loops, static
 from smalti.frontend.branches import branch, either
-from smalti.frontend.emitter import emitter
+from smalti.frontend.emitter import Span, emitter
 from smalti.frontend.flow import Jumps, Names, is_endless
 from smalti.frontend.scopes import (
     BROKE,
@@ -19,11 +19,12 @@ from smalti.frontend.scopes import (
     RUNNING,
     Frame,
 )
-from smalti.frontend.values import describe
+from smalti.frontend.values import UnreachableError, describe
 
 
 def run(frame: Frame, block: Sequence[ast.stmt]) -> None:
     emit = emitter()
+    syntax = emit.language.syntax
     for position, statement in enumerate(block):
         if frame.variables[RUNNING] is not True:
             rest = functools.partial(run, frame, block[position:])
@@ -31,7 +32,13 @@ def run(frame: Frame, block: Sequence[ast.stmt]) -> None:
             return
         frame.node = statement
         emit.count_statement()
-        _HANDLERS.get(type(statement), expressions.unsupported)(frame, statement)
+        kind = type(statement)
+        handler = syntax.get(kind) or _HANDLERS.get(kind, expressions.unsupported)
+        try:
+            handler(frame, statement)
+        except UnreachableError:
+            emit.frame = frame
+            frame.abandon()
 
 
 def assign(frame: Frame, target: ast.expr, value: Any) -> None:
@@ -40,11 +47,16 @@ def assign(frame: Frame, target: ast.expr, value: Any) -> None:
         return
     frame.node = target
     if not isinstance(target, ast.Tuple | ast.List):
+        if (store := emitter().language.store) is not None:
+            store(frame, target, value)
+            return
         raise TypeError(
             "a kernel can assign only to variables: its values are immutable, and "
             "arrays are written with store() or scatter()"
         )
-    targets, items = list(target.elts), list(expressions.unpack(value))
+    targets = list(target.elts)
+    count = None if ast.Starred in map(type, targets) else len(targets)
+    items = list(expressions.unpack(value, count))
     for position, each in enumerate(targets):
         if isinstance(each, ast.Starred) and len(items) >= len(targets) - 1:
             end = len(items) - (len(targets) - position - 1)
@@ -114,12 +126,14 @@ def _if(frame: Frame, node: ast.If) -> None:
 @contextlib.contextmanager
 def _in_loop(frame: Frame, node: ast.For | ast.While) -> Iterator[None]:
     frame.node = node
-    if node.orelse:
-        raise SyntaxError("a loop in a kernel cannot have an `else`")
     flow, outer = frame.source.flow, frame.jumps
+    if node in flow.loops_with_else and not emitter().language.lenient:
+        raise SyntaxError("a loop in a kernel cannot have an `else`")
     frame.jumps = Jumps(flow.live_at_head[node], flow.live_after[node])
-    yield
-    frame.jumps = outer
+    try:
+        yield
+    finally:
+        frame.jumps = outer
 
 
 def _while(frame: Frame, node: ast.While) -> None:
@@ -133,21 +147,28 @@ def _while(frame: Frame, node: ast.While) -> None:
 
 
 def _for(frame: Frame, node: ast.For) -> None:
-    def body(item: object) -> None:
-        assign(frame, node.target, item)
-        run(frame, node.body)
-
-    items = static.items(frame, node.iter)
+    items: Span | Sequence[Any] | None = static.items(frame, node.iter)
     if items is None:
         iterable = expressions.evaluate(frame, node.iter)
-        span = emitter().language.span(iterable)
-        if span is None:
+        items = emitter().language.span(iterable)
+        if items is None:
             raise TypeError(
                 f"cannot loop over {describe(iterable)}; a kernel loops over range(), or "
                 "unrolls static_iter()"
             )
+    loop_over(frame, node, items)
+
+
+def loop_over(frame: Frame, node: ast.For, items: Span | Sequence[Any]) -> None:
+    """Runs a `for` loop: at run time through a span, and unrolled through a sequence."""
+
+    def body(item: object) -> None:
+        assign(frame, node.target, item)
+        run(frame, node.body)
+
+    if isinstance(items, Span):
         with _in_loop(frame, node):
-            loops.counted_loop(frame, node, span, body)
+            loops.counted_loop(frame, node, items, body)
         return
     with _in_loop(frame, node):
         for item in items:
@@ -161,7 +182,12 @@ def _return(frame: Frame, node: ast.Return) -> None:
     value = None if node.value is None else expressions.evaluate(frame, node.value)
     if frame.caller is None and value is not None:
         raise TypeError("a kernel cannot return a value; store it in an array")
-    frame.variables[RESULT] = value
+    leave(frame, value)
+
+
+def leave(frame: Frame, result: object) -> None:
+    """Returns from the function of this frame."""
+    frame.variables[RESULT] = result
     _jump(frame, RETURNED)
 
 

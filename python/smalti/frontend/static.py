@@ -45,7 +45,7 @@ def ensure_constant(value: T, /) -> T:
 def special_call(frame: Frame, node: ast.Call, callee: object) -> Any:
     """A call of `static_eval` or `static_assert`."""
     first, *message = _arguments(frame, node, 1 if callee is static_eval else 2)
-    value = _on_host(frame, first)
+    value = on_host(frame, first)
     if callee is static_eval:
         return value
     if isinstance(value, Leaf) and is_constant(value):
@@ -60,7 +60,7 @@ def special_call(frame: Frame, node: ast.Call, callee: object) -> Any:
 def check(frame: Frame, condition: bool, message: ast.expr | None) -> None:
     if not condition:
         node = frame.node
-        text = None if message is None else _on_host(frame, message)
+        text = None if message is None else on_host(frame, message)
         frame.node = node
         suffix = "" if text is None else f": {text}"
         raise AssertionError(f"static assertion failed{suffix}")
@@ -72,7 +72,7 @@ def items(frame: Frame, node: ast.expr) -> Sequence[Any] | None:
         return None
     if expressions.evaluate(frame, node.func) is not static_iter:
         return None
-    iterable = _on_host(frame, *_arguments(frame, node, 1))
+    iterable = on_host(frame, *_arguments(frame, node, 1))
     found = list(itertools.islice(iterable, MAX_STATIC_ITEMS + 1))
     if len(found) > MAX_STATIC_ITEMS:
         raise StaticEvalError(f"static_iter() unrolls at most {MAX_STATIC_ITEMS} items")
@@ -94,7 +94,7 @@ def _arguments(frame: Frame, node: ast.Call, most: int) -> list[ast.expr]:
     return node.args
 
 
-def _on_host(frame: Frame, node: ast.expr) -> Any:
+def on_host(frame: Frame, node: ast.expr) -> Any:
     frame.node = node
     scope = {}
     unset = {}

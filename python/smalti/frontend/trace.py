@@ -1,4 +1,4 @@
-"""Traces a whole kernel into a module of one function."""
+"""Traces a whole kernel into a module."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -11,6 +11,7 @@ from smalti.frontend import calls, statements
 from smalti.frontend.diagnostics import Location, SourceError
 from smalti.frontend.emitter import Emitter, Language, StaticEvalError, active
 from smalti.frontend.scopes import Frame
+from smalti.frontend.source import source_of
 from smalti.frontend.values import Handle
 
 
@@ -35,48 +36,43 @@ def trace_kernel(
     arch: str,
 ) -> tuple[Module, str]:
     """Returns the module, and the symbol of its `func.func`, which gets `attributes`."""
+    with tracing(language, function) as emit:
+        arguments = make_arguments(emit.function_parameter)
+        emit.frame.variables |= calls.Closure.of(function).bind(arguments, {})
+        statements.run(emit.frame, emit.frame.source.flow.body)
+    symbol = symbol_for(function.__name__)
+    emit.define(emit.end_function((), ()), symbol, attributes)
+    return finish(emit, arch), symbol
+
+
+@contextmanager
+def tracing(language: Language, function: FunctionType) -> Iterator[Emitter]:
+    """Starts a module, and in it a function with a frame that has no variables yet."""
     code = function.__code__
     head = Location(code.co_filename, code.co_firstlineno, 0, None, code.co_name)
     with _located_errors(language, lambda: head):
-        kernel = calls.Closure.of(function)
-    frame = Frame(kernel.source, function, None, {})
-    emit = Emitter(language, frame)
-    types, facts = [], []
-
-    def add_parameter(ir_type: str, known: str) -> Handle:
-        types.append(ir_type)
-        facts.append(f"{{{known}}}")
-        return emit.parameter(emit.entry, ir_type)
-
+        source = source_of(function)
+    emit = Emitter(language, Frame(source, function, None, {}))
     token = active.set(emit)
     try:
         with _located_errors(language, lambda: emit.frame.location()):
-            frame.variables |= kernel.bind(make_arguments(add_parameter), {})
-            statements.run(frame, kernel.source.flow.body)
+            yield emit
     finally:
         active.reset(token)
 
-    frame.node = kernel.source.node
-    symbol = _symbol(function.__name__)
-    emit.ops("func.return", ())
-    body = emit.builder.block()
-    with emit.inside(body):
-        signature = (
-            f'sym_name = "{symbol}", function_type = ({", ".join(types)}) -> (), '
-            f"arg_attrs = [{', '.join(facts)}], {attributes}"
-        )
-        emit.ops("func.func", (), (), signature, [emit.entry])
-    module, problems = emit.builder.finish(body, f'smalti.arch = "{arch}"')
+
+def finish(emit: Emitter, arch: str) -> Module:
+    module, problems = emit.builder.finish(emit.module_body, f'smalti.arch = "{arch}"')
     if module is None:
         message, filename, line, column = problems[0]
-        raise language.errors[RuntimeError](
+        raise emit.language.errors[RuntimeError](
             f"the kernel's IR is not valid: {message}",
-            Location(filename, line, column - 1) if line else head,
+            Location(filename, line, column - 1) if line else emit.frame.location(),
         )
-    return module, symbol
+    return module
 
 
-def _symbol(name: str) -> str:
+def symbol_for(name: str) -> str:
     """A name that PTX and C accept."""
     name = re.sub(r"[^A-Za-z0-9_]", lambda match: f"_{ord(match[0]):x}", name)
     return name if name[:1].isalpha() else f"kernel{name}"

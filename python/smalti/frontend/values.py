@@ -54,12 +54,24 @@ class Composite:
         """The arguments that make this object again."""
         raise NotImplementedError
 
+    def _adopt(self, value: Any) -> Any:
+        """Converts a value that this pattern covers to one with the same parts."""
+        return value
+
 
 class Unusable:
     """Stands for a variable's value where it has none; reading it raises `error`."""
 
     def __init__(self, error: Exception) -> None:
         self.error = error
+
+
+class Unset(Unusable):
+    """Stands for the value of a variable that has not been given one."""
+
+
+class UnreachableError(Exception):
+    """Ends the trace of a path that never goes on, or cannot be typed yet."""
 
 
 class MismatchError(Exception):
@@ -155,6 +167,8 @@ def flatten(pattern: Any, value: Any) -> list[Handle]:
         return [pattern._accept(value)] if pattern._is_hole() else []
     if type(pattern) is dict:
         value = {key: value[key] for key in pattern}
+    elif isinstance(pattern, Composite):
+        value = pattern._adopt(value)
     pairs = zip(_split(pattern) or (), _split(value) or (), strict=True)
     return [handle for part, item in pairs for handle in flatten(part, item)]
 
