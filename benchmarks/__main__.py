@@ -5,10 +5,12 @@ import importlib.util
 import os
 import re
 import sys
+import tempfile
 import time
 from pathlib import Path
 
 from benchmarks.goals import verdicts
+from benchmarks.results import Results
 from benchmarks.suites import SUITES
 from benchmarks.worker import run_suite
 
@@ -23,6 +25,9 @@ def parse_options() -> argparse.Namespace:
     add("--cases", type=re.compile, default="", metavar="REGEX", help="only these cases")
     add("--skip", type=re.compile, metavar="REGEX", help="leave these candidates out")
     add("--check-only", action="store_true", help="check the kernels and time none")
+    add("--samples", type=Path, metavar="DIR", help="cutile-python's samples")
+    add("--cubins", type=Path, metavar="DIR", help="keep and reuse what tileiras makes")
+    add("--compile-only", action="store_true", help="only fill --cubins; needs no GPU")
     add(
         "--patience",
         type=float,
@@ -39,17 +44,23 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def _run(suite: str, options: argparse.Namespace) -> Results:
+    print(f"== {suite}", flush=True)
+    start = time.perf_counter()
+    results = run_suite(suite, options)
+    print(f"   took {time.perf_counter() - start:.0f} s", flush=True)
+    if options.output and results.rows and not options.compile_only:
+        results.save(options.output)
+    return results
+
+
 def main() -> int:
     options = parse_options()
     os.environ["SMALTI_DEVICE"] = "cuda"
-    runs = []
-    for suite in options.suites or SUITES:
-        print(f"== {suite}", flush=True)
-        start = time.perf_counter()
-        runs.append(run_suite(suite, options))
-        print(f"   took {time.perf_counter() - start:.0f} s", flush=True)
-        if options.output:
-            runs[-1].save(options.output)
+    with tempfile.TemporaryDirectory() as scratch:
+        options.cubins = options.cubins or Path(scratch)
+        options.cubins.mkdir(parents=True, exist_ok=True)
+        runs = [_run(suite, options) for suite in options.suites or SUITES]
 
     print(f"\n{runs[0].card}; {runs[0].software}")
     for goal, measured, must, aim, verdict in verdicts(runs):

@@ -1,21 +1,32 @@
 """Random inputs, and the test that a result must pass before it is timed."""
 
+import functools
 from collections.abc import Callable, Sequence
 
 import torch
 
 Reference = Callable[[], Sequence[torch.Tensor]]
 
+_MULTIPROCESSORS_OF_AN_H100 = 132
+
+
+@functools.cache
+def device() -> str:
+    """With no GPU, arrays have only shapes, which is enough to compile for them."""
+    return "cuda" if torch.cuda.is_available() else "meta"
+
 
 def random(*shape: int, dtype: torch.dtype = torch.bfloat16) -> torch.Tensor:
-    return torch.randn(*shape, device="cuda").to(dtype)
+    return torch.randn(*shape, device=device()).to(dtype)
 
 
 def empty(*shape: int, dtype: torch.dtype = torch.bfloat16) -> torch.Tensor:
-    return torch.empty(*shape, device="cuda", dtype=dtype)
+    return torch.empty(*shape, device=device(), dtype=dtype)
 
 
 def multiprocessors() -> int:
+    if device() == "meta":
+        return _MULTIPROCESSORS_OF_AN_H100
     return int(torch.cuda.get_device_properties(0).multi_processor_count)
 
 

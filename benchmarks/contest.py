@@ -1,6 +1,7 @@
 """Compares sides on cases: compiles, checks, picks each side's best, and races those."""
 
 import os
+import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -10,12 +11,13 @@ from typing import Protocol
 import torch
 
 from benchmarks.checking import Expected, Reference
-from benchmarks.results import OURS, Row
+from benchmarks.results import OURS, TILEIRAS, Row
 from benchmarks.timing import race
 from benchmarks.worker import Step, Worker
 
 _SELECTION_ROUNDS = 4
 _FINAL_ROUNDS = 12
+_COMPILE_SECONDS = 1800
 
 
 class Launch(Protocol):
@@ -79,7 +81,14 @@ def compare(worker: Worker, cases: Sequence[Case]) -> None:
                     each for each in candidates if not skip.search(each.label)
                 ]
     resources: dict[str, str] = {}
-    worker.attempt(Step("compile", "compiling", 120), partial(_compile, cases, resources))
+    if worker.options.compile_only:
+        for case in cases:
+            case.sides = {TILEIRAS: case.sides.get(TILEIRAS, [])}
+    step = Step("compile", "compiling", _COMPILE_SECONDS)
+    worker.attempt(step, partial(_compile, cases, resources))
+    if worker.options.compile_only:
+        print(f"   {len(resources)} cubins in {worker.options.cubins}")
+        return
     for case in cases:
         row = case.row()
         right = _check(worker, case)
@@ -104,7 +113,9 @@ def _compile(cases: Sequence[Case], resources: dict[str, str]) -> None:
     }
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         jobs = {variant: pool.submit(each.compile) for variant, each in launches.items()}
-    # What does not compile here fails again when it is checked, and is reported then.
+    for error in filter(None, (job.exception() for job in jobs.values())):
+        print(f"   cannot compile: {error}", file=sys.stderr)
+    # What does not compile here fails again when it is checked, and counts then.
     resources |= {key: job.result() for key, job in jobs.items() if not job.exception()}
 
 

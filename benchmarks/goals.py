@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.results import OURS, Results, Row
+from benchmarks.results import EXAMPLE, OURS, TILEIRAS, Results, Row
 
 
 class Goal(NamedTuple):
@@ -43,6 +43,10 @@ def _extra_microseconds(row: Row) -> float:
     return (row.seconds[OURS] - row.seconds["driver"]) * 1e6
 
 
+def _failed(row: Row) -> float:
+    return row.counts["failed"]
+
+
 def _at_most(
     title: str,
     suite: str,
@@ -78,7 +82,7 @@ GOALS = [
     _at_most(
         "failures on ragged and strided GEMM",
         "ragged",
-        lambda row: row.counts["failed"],
+        _failed,
         0,
     ),
     Goal("grouped GEMM against Triton, mean", "grouped", _TRITON, 1.00, 1.20),
@@ -119,6 +123,16 @@ GOALS = [
         0.40,
         "^one more",
     ),
+    Goal("the examples against tileiras, mean", "cutile", _against(TILEIRAS), 1),
+    _at_most("cuTile's samples that fail their check", "sample-scripts", _failed, 0),
+    Goal(
+        "its samples against our examples, worst",
+        "samples",
+        _against(EXAMPLE),
+        0.9,
+        combine=min,
+    ),
+    Goal("its samples against tileiras, mean", "samples", _against(TILEIRAS), 1),
 ]
 
 

@@ -4,8 +4,8 @@ import functools
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, cast
 from unittest import mock
 
 import torch
@@ -21,7 +21,12 @@ class SmaltiLaunch(NamedTuple):
     grid: tuple[int, ...]
     kernel: Any
     arguments: tuple[Any, ...]
-    variant: str
+    hints: Hints
+
+    @property
+    def variant(self) -> str:
+        described = [_describe(each) for each in self.arguments]
+        return f"{self.kernel.__module__}.{self.kernel.__name__} {self.hints} {described}"
 
     def __call__(self) -> None:
         ct.launch(None, self.grid, self.kernel, self.arguments)
@@ -53,12 +58,19 @@ def candidate(
     """The launches of `example(*arguments, **options)`, with hints on their kernels."""
     with mock.patch.object(ct, "launch") as launch:
         example(*arguments, **options)
-    launches = []
-    for call in launch.call_args_list:
-        _, grid, kernel, passed = call.args
-        variant = f"{kernel.__name__} {hints} {[_describe(each) for each in passed]}"
-        launches.append(SmaltiLaunch(grid, _hinted(kernel, **hints), passed, variant))
-    words = [label, *(f"{name}={value}" for name, value in hints.items())]
+    launches = [SmaltiLaunch(*call.args[1:], {}) for call in launch.call_args_list]
+    return hinted(Candidate(label, launches=launches), hints)
+
+
+def hinted(base: Candidate, hints: Hints) -> Candidate:
+    """The same launches, with those of the hints that they do not have yet."""
+    ours = cast(Sequence[SmaltiLaunch], base.launches)
+    new = {name: value for name, value in hints.items() if name not in ours[0].hints}
+    launches = [
+        each._replace(kernel=_hinted(each.kernel, **new), hints={**each.hints, **new})
+        for each in ours
+    ]
+    words = [base.label, *(f"{name}={value}" for name, value in new.items())]
     return Candidate(" ".join(words).strip(), launches=launches)
 
 
@@ -79,10 +91,11 @@ def count_hgmma(best: Candidate) -> dict[str, int]:
 
 @functools.cache
 def _hinted(kernel: Any, **hints: int) -> Any:
-    return kernel.replace_hints(**hints)
+    return kernel.replace_hints(**hints) if hints else kernel
 
 
 def _describe(argument: object) -> object:
     if isinstance(argument, torch.Tensor):
-        return argument.dtype, [stride == 1 for stride in argument.stride()]
+        divisible = [each % 16 == 0 for each in argument.shape]
+        return argument.dtype, divisible, [each == 1 for each in argument.stride()]
     return argument

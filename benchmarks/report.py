@@ -22,6 +22,8 @@ TITLES = {
     "memory": "Kernels that memory bounds",
     "launch": "Launching",
     "compile": "Compiling",
+    "cutile": "The examples under Smalti and under tileiras",
+    "samples": "The kernels of cuTile's samples",
 }
 PLOTTED = ["gemm", "attention", "memory"]
 
@@ -47,7 +49,8 @@ def main() -> None:
         _plot(plotted, PAGE.with_suffix(".svg"))
         sections.append("![Smalti's speed as a multiple of its peers'](performance.svg)")
     for run in runs:
-        sections += _details(run)
+        if run.suite in TITLES:
+            sections += _details(run)
     text = PAGE.read_text(encoding="utf-8").partition(MARKER)[0] + MARKER
     PAGE.write_text("\n\n".join([text.rstrip(), *sections]) + "\n", encoding="utf-8")
 

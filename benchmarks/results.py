@@ -8,6 +8,8 @@ from pathlib import Path
 from benchmarks.suites import SUITES
 
 OURS = "Smalti"
+TILEIRAS = "tileiras"
+EXAMPLE = "our example"
 _FORMAT = 1
 # A rate is work over seconds, in these multiples. A time is seconds in these.
 _RATES = {"TFLOP/s": 1e12, "GB/s": 1e9}

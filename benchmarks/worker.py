@@ -55,23 +55,24 @@ class Worker:
 
     def attempt(self, step: Step, action: Callable[[], object]) -> bool:
         """Runs a step, reports its failure, and says whether it succeeded."""
-        import torch
-
         if step.key in self._banned:
             return False
         self._pipe.send(step)
         succeeded = True
         try:
             action()
-            torch.cuda.synchronize()
+            _synchronize()
         except Exception as error:
             succeeded = False
             # This raises again, and ends the process, if the context is spoilt.
-            torch.cuda.synchronize()
+            _synchronize()
             _fail(self._results, f"{step.title}: {_summary(error)}")
             self._pipe.send(self._results)
         self._pipe.send(_BETWEEN_STEPS)
         return succeeded
+
+    def add_software(self, name: str) -> None:
+        self._results.software += f", {name}"
 
     def finish(self, row: Row) -> None:
         row.finished = True
@@ -85,7 +86,8 @@ class Worker:
 
         try:
             torch.manual_seed(0)
-            self._results.card = torch.cuda.get_device_name()
+            if torch.cuda.is_available():
+                self._results.card = torch.cuda.get_device_name()
             self._results.software = (
                 f"PyTorch {torch.__version__}, CUDA {torch.version.cuda}, "
                 f"cuDNN {torch.backends.cudnn.version()}"
@@ -130,6 +132,13 @@ def run_suite(suite: str, options: Namespace) -> Results:
             break
         banned.add(step.key)
     return results
+
+
+def _synchronize() -> None:
+    import torch
+
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
 
 
 def _fail(results: Results, text: str) -> None:

@@ -11,4 +11,7 @@ SUITES = {
     "memory": "memory:memory",
     "launch": "launch:launch",
     "compile": "compile_time:compile_time",
+    "cutile": "cutile:cutile",
+    "sample-scripts": "samples:scripts",
+    "samples": "samples:kernels",
 }

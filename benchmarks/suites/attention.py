@@ -5,7 +5,7 @@ case is credited with half the operations, and a backward pass with 2.5 times as
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -17,6 +17,8 @@ from benchmarks.results import OURS
 from benchmarks.worker import Worker
 from examples.attention import attention
 from examples.attention_backward import attention_backward
+
+Choices = Sequence[tuple[int, int]]
 
 TOKENS, FEATURES = 16384, 2048
 LENGTHS = [1024, 2048, 4096, 8192, 16384]
@@ -30,15 +32,23 @@ QUERY_TILES = {64: [(128, 128), (192, 64), (192, 96)], 128: [(128, 64), (128, 12
 
 def forward(worker: Worker) -> None:
     kinds = itertools.product(TILES, (False, True), LENGTHS)
-    compare(worker, [_forward_case(worker, *kind) for kind in kinds])
+    triton = not worker.options.no_triton
+    compare(worker, [forward_case(*kind, TILES[kind[0]], triton) for kind in kinds])
 
 
 def backward(worker: Worker) -> None:
     kinds = itertools.product(TILES, (False, True), [4096])
-    compare(worker, [_backward_case(worker, *kind) for kind in kinds])
+    triton = not worker.options.no_triton
+    cases = [
+        backward_case(*kind, KEY_TILES[kind[0]], QUERY_TILES[kind[0]], triton)
+        for kind in kinds
+    ]
+    compare(worker, cases)
 
 
-def _forward_case(worker: Worker, size: int, causal: bool, length: int) -> Case:
+def forward_case(
+    size: int, causal: bool, length: int, choices: Choices, triton: bool = False
+) -> Case:
     shape = (TOKENS // length, FEATURES // size, length, size)
     q, k, v, out = random(*shape), random(*shape), random(*shape), empty(*shape)
 
@@ -56,10 +66,10 @@ def _forward_case(worker: Worker, size: int, causal: bool, length: int) -> Case:
         candidate(
             shape_label(tiles), {}, attention, q, k, v, out, causal=causal, tiles=tiles
         )
-        for tiles in TILES[size]
+        for tiles in choices
     ]
     sides = {OURS: ours, "cuDNN": library(cudnn)}
-    if not worker.options.no_triton:
+    if triton:
         from benchmarks.peers import attention as peer
 
         sides["Triton"] = [
@@ -74,7 +84,14 @@ def _forward_case(worker: Worker, size: int, causal: bool, length: int) -> Case:
     )
 
 
-def _backward_case(worker: Worker, size: int, causal: bool, length: int) -> Case:
+def backward_case(
+    size: int,
+    causal: bool,
+    length: int,
+    key_choices: Choices,
+    query_choices: Choices,
+    triton: bool = False,
+) -> Case:
     shape = (TOKENS // length, FEATURES // size, length, size)
     q, k, v, d_out = (random(*shape) for _ in range(4))
     outs, sums = [], []
@@ -109,10 +126,10 @@ def _backward_case(worker: Worker, size: int, causal: bool, length: int) -> Case
             key_tiles=keys,
             query_tiles=queries,
         )
-        for keys, queries in itertools.product(KEY_TILES[size], QUERY_TILES[size])
+        for keys, queries in itertools.product(key_choices, query_choices)
     ]
     sides = {OURS: ours}
-    if not worker.options.no_triton:
+    if triton:
         from benchmarks.peers import attention_backward as peer
 
         sides["Triton"] = [
@@ -145,6 +162,6 @@ def _chunks(*arrays: torch.Tensor) -> Iterator[tuple[torch.Tensor, ...]]:
 def _scores(q: torch.Tensor, k: torch.Tensor, causal: bool) -> torch.Tensor:
     scores = (q * q.shape[-1] ** -0.5) @ k.mT
     if causal:
-        positions = torch.arange(q.shape[1], device="cuda")
+        positions = torch.arange(q.shape[1], device=q.device)
         scores.masked_fill_(positions[:, None] < positions, float("-inf"))
     return scores

@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 
 import smalti.tile as ct
+from benchmarks import driver
 from benchmarks.checking import Expected, empty, random
 from benchmarks.results import OURS, Row
 from benchmarks.timing import orders
@@ -79,14 +80,9 @@ def _bare_batch() -> Callable[[], None]:
             ["cc", "-O2", "-shared", "-fPIC", source, "-o", library], check=True
         )
         loop = ctypes.CDLL(library).launchMany
-    driver = ctypes.CDLL("libcuda.so.1")
-    module, function = ctypes.c_void_p(), ctypes.c_void_p()
-    _require(driver.cuModuleLoadData(ctypes.byref(module), EMPTY_KERNEL))
-    _require(driver.cuModuleGetFunction(ctypes.byref(function), module, b"nothing"))
+    call, function = (
+        driver.library().cuLaunchKernel,
+        driver.function(EMPTY_KERNEL, "nothing"),
+    )
     stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
-    return lambda: _require(loop(driver.cuLaunchKernel, function, stream, BATCH))
-
-
-def _require(status: int) -> None:
-    if status:
-        raise RuntimeError(f"the driver returned error {status}")
+    return lambda: driver.require(loop(call, function, stream, BATCH))

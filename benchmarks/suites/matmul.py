@@ -34,14 +34,22 @@ SMALL_TILES: Choices = [((128, 64, 64), {}), ((128, 64, 128), {}), ((64, 128, 12
 
 
 def gemm(worker: Worker) -> None:
+    choices, triton = (
+        _clustered([*LARGE_TILES, *SMALL_TILES]),
+        not worker.options.no_triton,
+    )
     cases = [
-        _gemm_case(worker, *shape, flip) for shape in SHAPES for flip in (False, True)
+        gemm_case(*shape, flip, choices, triton)
+        for shape in SHAPES
+        for flip in (False, True)
     ]
     compare(worker, cases)
 
 
 def gelu(worker: Worker) -> None:
-    compare(worker, [_gelu_case(4096, 4096, 4096), _gelu_case(4096, 14336, 4096)])
+    compare(
+        worker, [gelu_case(4096, n, 4096, _clustered(LARGE_TILES)) for n in (4096, 14336)]
+    )
 
 
 def fp8(worker: Worker) -> None:
@@ -81,13 +89,15 @@ def grouped(worker: Worker) -> None:
     compare(worker, [_grouped_case(worker, *shape) for shape in shapes])
 
 
-def _gemm_case(worker: Worker, m: int, n: int, k: int, k_major: bool) -> Case:
+def gemm_case(
+    m: int, n: int, k: int, k_major: bool, choices: Choices, triton: bool = False
+) -> Case:
     a, b, out = random(m, k), random(n, k).T if k_major else random(k, n), empty(m, n)
     sides = {
-        OURS: _ours(_clustered([*LARGE_TILES, *SMALL_TILES]), matmul, a, b, out),
+        OURS: _ours(choices, matmul, a, b, out),
         "cuBLAS": library(lambda: torch.mm(a, b, out=out)),
     }
-    if not worker.options.no_triton:
+    if triton:
         from benchmarks.peers import matmul as peer
 
         sides["Triton"] = [
@@ -100,12 +110,12 @@ def _gemm_case(worker: Worker, m: int, n: int, k: int, k_major: bool) -> Case:
     return case
 
 
-def _gelu_case(m: int, n: int, k: int) -> Case:
+def gelu_case(m: int, n: int, k: int, choices: Choices) -> Case:
     # As in a layer, the products are about as large as one, where GELU bends.
     a, b, bias, out = random(m, k), (random(n, k) * k**-0.5).T, random(n), empty(m, n)
     sides = {
-        OURS: _ours(_clustered(LARGE_TILES), matmul_bias_gelu, a, b, bias, out),
-        "plain": _ours(_clustered(LARGE_TILES), matmul, a, b, out),
+        OURS: _ours(choices, matmul_bias_gelu, a, b, bias, out),
+        "plain": _ours(choices, matmul, a, b, out),
     }
     case = _case("A@B.T", a, b, out, sides)
     case.other_references["plain"] = case.reference

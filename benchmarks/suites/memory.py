@@ -41,6 +41,10 @@ class Kernel(NamedTuple):
 
 
 def memory(worker: Worker) -> None:
+    compare(worker, cases())
+
+
+def cases() -> list[Case]:
     x, y, out = random(ROWS, COLUMNS), random(ROWS, COLUMNS), empty(ROWS, COLUMNS)
     source, target = random(2 * ROWS * COLUMNS), empty(2 * ROWS * COLUMNS)
 
@@ -63,11 +67,11 @@ def memory(worker: Worker) -> None:
             other_references={"copy": None},
         )
 
-    cases = [case(_vector_add(x.flatten(), y.flatten(), out.flatten()), "vector add")]
+    made = [case(_vector_add(x.flatten(), y.flatten(), out.flatten()), "vector add")]
     for kernel in _kernels(x, y, out):
-        cases.append(case(kernel, f"{kernel.name}, load", gather=False))
-        cases.append(case(kernel, f"{kernel.name}, gather", gather=True))
-    compare(worker, cases)
+        made.append(case(kernel, f"{kernel.name}, load", gather=False))
+        made.append(case(kernel, f"{kernel.name}, gather", gather=True))
+    return made
 
 
 def _choices(option: str, *values: Any) -> list[Choice]:
