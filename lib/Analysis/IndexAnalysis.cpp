@@ -17,6 +17,7 @@ static int64_t getPowerOfTwoPart(int64_t value) {
   return value % maxDivisor ? value & -value : maxDivisor;
 }
 
+/// The shape of a tile. A scalar counts as a tile of one element.
 static ArrayRef<int64_t> getShape(Value value) {
   static constexpr int64_t scalar = 1;
   auto tile = dyn_cast<RankedTensorType>(value.getType());

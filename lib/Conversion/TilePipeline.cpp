@@ -23,6 +23,7 @@ bool smalti::isPlanned(func::FuncOp function) {
 
 void smalti::buildTileToSchedPipeline(OpPassManager &pm) {
   OpPassManager &kernels = pm.nest<func::FuncOp>();
+  kernels.addPass(createExpand());
   kernels.addPass(createSimplify());
   kernels.addPass(createGuardMasks());
   kernels.addPass(createContract());

@@ -9,6 +9,24 @@ class KernelPass<string name> : Pass<name, "::mlir::func::FuncOp"> {
   let dependentDialects = ["::smalti::sched::SchedDialect"];
 }
 
+def Expand : KernelPass<"tile-expand"> {
+  let summary = "Writes the ops that need no schedule of their own as others";
+  let description = [{
+    Cutting a tile is a reshape, a select and a reduction; joining is a
+    broadcast, a select and a reshape. Layouts then decide whether that costs
+    nothing, shuffles or shared memory. A sort is a bitonic network of such
+    steps. Directed roundings and the formats of `tile.encode` become integer
+    arithmetic. Printing and assertions are left with scalars only.
+
+    ```mlir
+    %t = tile.cat %l, %r axis 0 : tensor<32xf32> to tensor<64xf32>
+    // becomes
+    %both = arith.select %is_row_zero, %l_twice, %r_twice : tensor<2x32xf32>
+    %t = tile.reshape %both : tensor<2x32xf32> to tensor<64xf32>
+    ```
+  }];
+}
+
 def Simplify : KernelPass<"tile-simplify"> {
   let summary = "Brings a tile kernel into the form that later passes expect";
   let description = [{

@@ -1,6 +1,7 @@
 // Lowers the ops in which each thread needs only its own elements.
 
 #include "Emitter.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 #include <map>
 
@@ -37,6 +38,25 @@ LogicalResult Emitter::emitConstant(arith::ConstantOp op) {
 
 void Emitter::lower(tile::SplatOp op) {
   lowered[op] = Scalars(getNumRegisters(op), getScalar(op.getSource()));
+}
+
+void Emitter::lower(tile::MapOp op) {
+  Block &code = op.getRegion().front();
+  IRMapping mapping;
+  visitUsedValuesDefinedAbove(op->getRegions(), [&](OpOperand *use) {
+    mapping.map(use->get(), getScalar(use->get()));
+  });
+  SmallVector<Scalars> items = getItems(op.getSources());
+  for (Scalars &item : items) {
+    IRMapping own = mapping;
+    own.map(code.getArguments(), item);
+    for (Operation &inner : code.without_terminator())
+      b.clone(inner, own);
+    item = llvm::map_to_vector<4>(code.back().getOperands(), [&](Value value) {
+      return own.lookup(value);
+    });
+  }
+  setItems(op.getResults(), items);
 }
 
 void Emitter::lower(tile::IotaOp op) {

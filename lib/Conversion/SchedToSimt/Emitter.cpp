@@ -87,13 +87,13 @@ LogicalResult Emitter::emit(Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<arith::MulFOp, tile::BlockIdOp, tile::NumBlocksOp, tile::IotaOp,
             tile::SplatOp, tile::GatherOp, tile::ScatterOp, tile::AtomicOp,
-            ConvertLayoutOp, StageOp, ReadOp, MmaOp, MmaStartOp, MmaAsyncOp,
-            MmaWaitOp, ChannelOp, AcquireOp, CommitOp, WaitOp, ReleaseOp,
-            CopyOp, TakeTurnOp, PassTurnOp, TmaLoadOp, TmaStoreOp>(
-          [&](auto op) {
-            lower(op);
-            return success();
-          })
+            tile::MapOp, ConvertLayoutOp, StageOp, ReadOp, TakeOp, MmaOp,
+            MmaStartOp, MmaAsyncOp, MmaWaitOp, ChannelOp, AcquireOp, CommitOp,
+            WaitOp, ReleaseOp, CopyOp, TakeTurnOp, PassTurnOp, TmaLoadOp,
+            TmaStoreOp>([&](auto op) {
+        lower(op);
+        return success();
+      })
       .Case<tile::AssumeOp, tile::ItemOp, ViewOp>([&](Operation *op) {
         lowered[op->getResult(0)] = get(op->getOperand(0));
         return success();
@@ -107,6 +107,7 @@ LogicalResult Emitter::emit(Operation *op) {
       })
       .Case([&](arith::ConstantOp op) { return emitConstant(op); })
       .Case([&](ReduceOp op) { return emitReduction(op); })
+      .Case([&](ScanOp op) { return emitScan(op); })
       .Case([&](RolesOp op) { return emitRoles(op); })
       .Case<scf::ForOp, scf::WhileOp, scf::IfOp>(
           [&](Operation *op) { return emitControlFlow(op); })

@@ -49,6 +49,7 @@ private:
   mlir::LogicalResult emitConstant(mlir::arith::ConstantOp op);
   void emitElementwise(mlir::Operation *op);
   mlir::LogicalResult emitShapeChange(mlir::Operation *op);
+  void lower(tile::MapOp op);
   void lower(tile::IotaOp op);
   void lower(tile::SplatOp op);
   /// `value`, which holds a `from`, as a `to`. Both are floats.
@@ -56,6 +57,12 @@ private:
 
   // Exchanges.cpp
   mlir::LogicalResult emitReduction(ReduceOp op);
+  /// What `combiner` makes of `x` and `y`. On an error it sets `hasFailed`.
+  Scalars combine(mlir::Region &combiner, const Scalars &x, const Scalars &y,
+                  bool &hasFailed);
+  /// For each register, what each of `tiles` has there.
+  llvm::SmallVector<Scalars> getItems(mlir::ValueRange tiles) const;
+  void setItems(mlir::ValueRange tiles, llvm::ArrayRef<Scalars> items);
   void lower(ConvertLayoutOp op);
   Scalars convertInWarp(ConvertLayoutOp op);
   Scalars convertInShared(ConvertLayoutOp op, const ConversionPlan &plan);
@@ -64,8 +71,13 @@ private:
   }
   void lower(StageOp op);
   void lower(ReadOp op);
+  void lower(TakeOp op);
   mlir::Value shuffle(simt::ShuffleKind kind, mlir::Value value,
                       mlir::Value lane);
+
+  // Scans.cpp
+  class Scanner;
+  mlir::LogicalResult emitScan(ScanOp op);
 
   // GlobalMemory.cpp
   void lower(tile::GatherOp op);

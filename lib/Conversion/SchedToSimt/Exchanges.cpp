@@ -29,38 +29,50 @@ Value Emitter::shuffle(simt::ShuffleKind kind, Value value, Value lane) {
   return b.bitcast(value, type);
 }
 
+Scalars Emitter::combine(Region &combiner, const Scalars &x, const Scalars &y,
+                         bool &hasFailed) {
+  for (auto [argument, value] :
+       llvm::zip(combiner.getArguments(), llvm::concat<const Value>(x, y)))
+    lowered[argument] = {value};
+  if ((hasFailed = hasFailed || failed(emit(combiner.front()))))
+    return x;
+  return flatten(combiner.front().getTerminator()->getOperands());
+}
+
+SmallVector<Scalars> Emitter::getItems(ValueRange tiles) const {
+  SmallVector<Scalars> items(lowered.at(tiles.front()).size());
+  for (Value tile : tiles)
+    for (auto [item, value] : llvm::zip(items, lowered.at(tile)))
+      item.push_back(value);
+  return items;
+}
+
+void Emitter::setItems(ValueRange tiles, ArrayRef<Scalars> items) {
+  for (auto [position, tile] : llvm::enumerate(tiles))
+    lowered[tile] = llvm::map_to_vector<4>(
+        items, [&](const Scalars &item) { return item[position]; });
+}
+
 LogicalResult Emitter::emitReduction(ReduceOp op) {
   LayoutAttr from = getLayout(op.getSources().front()),
              to = getLayout(op.getResult(0));
   unsigned axis = op.getAxis();
-  Block &combiner = op.getCombiner().front();
   bool hasFailed = false;
-  auto combine = [&](const Scalars &x, const Scalars &y) {
-    for (auto [argument, value] :
-         llvm::zip(combiner.getArguments(), llvm::concat<const Value>(x, y)))
-      lowered[argument] = {value};
-    if ((hasFailed = hasFailed || failed(emit(combiner))))
-      return x;
-    return flatten(combiner.getTerminator()->getOperands());
-  };
   // A balanced tree, for the sake of both latency and rounding.
   auto combineAll = [&](auto &self, ArrayRef<Scalars> items) -> Scalars {
     if (items.size() == 1)
       return items.front();
     Scalars first = self(self, items.take_front(items.size() / 2));
-    return combine(first, self(self, items.drop_front(items.size() / 2)));
+    return combine(op.getCombiner(), first,
+                   self(self, items.drop_front(items.size() / 2)), hasFailed);
   };
 
-  SmallVector<Scalars> sources;
-  for (Value source : op.getSources())
-    sources.push_back(get(source));
+  SmallVector<Scalars> items = getItems(op.getSources());
   SmallVector<SmallVector<Scalars>> lines(to.getNumRegisters());
-  for (unsigned index : llvm::seq(from.getNumRegisters())) {
+  for (auto [index, item] : llvm::enumerate(items)) {
     Coordinates coordinates = from.getCoordinates(index);
     coordinates[axis] = 0;
-    Scalars &item = lines[to.getRegister(coordinates)].emplace_back();
-    for (Scalars &source : sources)
-      item.push_back(source[index]);
+    lines[to.getRegister(coordinates)].push_back(item);
   }
   SmallVector<Scalars> totals;
   for (ArrayRef<Scalars> line : lines)
@@ -75,12 +87,10 @@ LogicalResult Emitter::emitReduction(ReduceOp op) {
       for (Value value : total)
         other.push_back(
             shuffle(simt::ShuffleKind::Xor, value, b.i32(1 << bit)));
-      total = combine(total, other);
+      total = combine(op.getCombiner(), total, other, hasFailed);
     }
   }
-  for (auto [position, result] : llvm::enumerate(op.getResults()))
-    lowered[result] = llvm::map_to_vector<4>(
-        totals, [&](const Scalars &total) { return total[position]; });
+  setItems(op.getResults(), totals);
   return failure(hasFailed);
 }
 
@@ -201,5 +211,19 @@ void Emitter::lower(ReadOp op) {
   Scalars values;
   for (unsigned index : llvm::seq(layout.getNumRegisters()))
     values.push_back(reader.read(index));
+  lowered[op] = std::move(values);
+}
+
+void Emitter::lower(TakeOp op) {
+  Type type = getStorageType(op.getType());
+  Type stored = type.isInteger(1) ? b.getI8Type() : type;
+  Scalars values = get(op.getOffsets());
+  for (Value &value : values) {
+    Value address = b.add(getScalar(op.getBuffer()),
+                          b.mul(value, tile::getElementBytes(stored)));
+    value = simt::LoadSharedOp::create(b, stored, address);
+    if (stored != type)
+      value = arith::TruncIOp::create(b, type, value);
+  }
   lowered[op] = std::move(values);
 }

@@ -15,10 +15,7 @@ namespace smalti {
 using namespace mlir;
 using namespace smalti;
 using namespace smalti::sched;
-
-static bool isTile(Value value) {
-  return isa<RankedTensorType>(value.getType());
-}
+using tile::isTile;
 
 static RankedTensorType withLayout(Value value, LayoutAttr layout) {
   return RankedTensorType::get(layout.getShape(), getElementTypeOrSelf(value),
@@ -47,6 +44,7 @@ private:
   void rewriteControlFlow(Operation *op);
   void rewriteAccess(Operation *op);
   void rewriteReduction(tile::ReduceOp op);
+  void rewriteScan(tile::ScanOp op);
   void rewriteProduct(tile::MmaOp op);
   Value getFactor(tile::MmaOp op, Factor factor);
   Value stageFactor(Value value, MmaKind kind, Factor factor, unsigned warps);
@@ -176,6 +174,17 @@ void LayoutWriter::rewriteReduction(tile::ReduceOp op) {
     replace(old, value);
 }
 
+void LayoutWriter::rewriteScan(tile::ScanOp op) {
+  materializeOperands(op, choice.get(op.getOperation()));
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  auto scan = ScanOp::create(b, op.getOperandTypes(), op.getSources(),
+                             op.getAxis(), op.getReverse(), nullptr);
+  IRMapping mapping;
+  op.getCombiner().cloneInto(&scan.getCombiner(), mapping);
+  for (auto [old, value] : llvm::zip(op.getResults(), scan.getResults()))
+    replace(old, value);
+}
+
 /// The contiguous dimension of the buffer that `value` is computed from,
 /// element by element, if there is one.
 static std::optional<unsigned> findSourceDim(Value value) {
@@ -252,6 +261,8 @@ void LayoutWriter::rewrite(Operation *op) {
     return rewriteProduct(mma);
   if (auto reduce = dyn_cast<tile::ReduceOp>(op))
     return rewriteReduction(reduce);
+  if (auto scan = dyn_cast<tile::ScanOp>(op))
+    return rewriteScan(scan);
   if (choice.get(op))
     return rewriteAccess(op);
   if (auto store = dyn_cast<tile::StoreOp>(op)) {
@@ -285,6 +296,20 @@ static void stageReshape(tile::ReshapeOp op) {
   Value buffer = StageOp::create(b, source, op.getSource(), nullptr);
   buffer = ViewOp::create(b, getRowMajorBuffer(op.getType()), buffer);
   op.replaceAllUsesWith(ReadOp::create(b, op.getType(), buffer).getResult());
+  op.erase();
+}
+
+/// A tile is staged once for all that take from it.
+static void stageTake(tile::TakeOp op, DenseMap<Value, Value> &staged) {
+  Value &buffer = staged[op.getSource()];
+  if (!buffer) {
+    ImplicitLocOpBuilder b = after(op.getSource());
+    buffer = StageOp::create(b, getRowMajorBuffer(op.getSource().getType()),
+                             op.getSource(), nullptr);
+  }
+  ImplicitLocOpBuilder b(op.getLoc(), op);
+  op.replaceAllUsesWith(
+      TakeOp::create(b, op.getType(), buffer, op.getPositions()).getResult());
   op.erase();
 }
 
@@ -324,11 +349,14 @@ struct AssignLayouts : smalti::impl::AssignLayoutsBase<AssignLayouts> {
     func::FuncOp kernel = getOperation();
     if (!isPlanned(kernel) || hasLayouts(kernel))
       return;
-    kernel.walk([](Operation *op) {
+    DenseMap<Value, Value> staged;
+    kernel.walk([&](Operation *op) {
       if (auto load = dyn_cast<tile::LoadOp>(op))
         tile::expandLoad(load);
       else if (auto reshape = dyn_cast<tile::ReshapeOp>(op))
         stageReshape(reshape);
+      else if (auto take = dyn_cast<tile::TakeOp>(op))
+        stageTake(take, staged);
       else if (isa<tile::StoreOp>(op) && !op->hasAttr(tmaAttrName))
         tile::expandStore(cast<tile::StoreOp>(op));
     });

@@ -2,10 +2,11 @@
 //
 // Tiles that meet element by element, or that control flow carries into each
 // other, form a class with one layout. Anchors then choose in the order of
-// their weight: tensor cores, then accesses by their bytes and loop depth. Each
-// choice spreads through reshapes, transpositions, broadcasts and reductions to
-// the classes that have none yet. A disagreement thus ends up at the lighter
-// anchor, and at the tile as it is in memory, where it is usually narrowest.
+// their weight: tensor cores, scans, then accesses by their bytes and loop
+// depth. Each choice spreads through reshapes, transpositions, broadcasts and
+// reductions to the classes that have none yet. A disagreement thus ends up at
+// the lighter anchor, and at the tile as it is in memory, where it is usually
+// narrowest.
 
 #include "LayoutChoice.h"
 #include "Decisions.h"
@@ -14,19 +15,13 @@
 using namespace mlir;
 using namespace smalti;
 using namespace smalti::sched;
+using tile::getShape;
+using tile::isTile;
 
 /// A longer chain of ops is not made again.
 static constexpr unsigned maxRecomputedDepth = 48;
 /// Global memory is read and written in sectors of this size.
 static constexpr unsigned sectorBytes = 32;
-
-static bool isTile(Value value) {
-  return isa<RankedTensorType>(value.getType());
-}
-
-static ArrayRef<int64_t> getShape(Value value) {
-  return cast<ShapedType>(value.getType()).getShape();
-}
 
 static unsigned getLastLongDim(ArrayRef<int64_t> shape) {
   unsigned dim = shape.size() - 1;
@@ -110,6 +105,7 @@ LayoutChoice::LayoutChoice(func::FuncOp kernel) : indices(kernel) {
   bool wholeRows = hasChainedProducts(kernel);
   for (tile::MmaOp op : products)
     chooseForProduct(op, wholeRows);
+  kernel.walk([&](tile::ScanOp op) { chooseForScan(op); });
   for (Operation *op : accesses)
     chooseForAccess(op);
 
@@ -161,12 +157,12 @@ void LayoutChoice::classify(Operation *op) {
       return;
     }
   }
-  if (isElementwise) {
+  if (isElementwise || isa<TakeOp>(op)) {
     unite(llvm::to_vector(
         llvm::concat<Value>(op->getResults(), op->getOperands())));
   } else if (auto mma = dyn_cast<tile::MmaOp>(op)) {
     unite({mma.getResult(), mma.getAcc()});
-  } else if (isa<tile::ReduceOp>(op)) {
+  } else if (isa<tile::ReduceOp, tile::ScanOp>(op)) {
     unite(op->getOperands());
     unite(op->getResults());
   } else {
@@ -238,6 +234,17 @@ void LayoutChoice::chooseForProduct(tile::MmaOp op, bool wholeRows) {
       given.getNumRegisters() <= own.getNumRegisters();
   opLayouts[op] = serves ? given : own;
   propose(op.getResult(), own);
+  settle();
+}
+
+void LayoutChoice::chooseForScan(tile::ScanOp op) {
+  Value source = op.getSources().front(), result = op.getResult(0);
+  LayoutAttr given = get(source) ? get(source) : get(result);
+  LayoutAttr layout = getScanLayout(
+      given ? given : getDefaultLayout(source, getNumWarps(op)), op.getAxis());
+  opLayouts[op] = layout;
+  proposeToOperands(op, layout);
+  propose(result, layout);
   settle();
 }
 

@@ -28,7 +28,7 @@ public:
   /// The layout of a tile that is not recomputed.
   LayoutAttr get(mlir::Value value) const { return layouts.lookup(value); }
 
-  /// The layout in which a product, an access or a reduction does its work.
+  /// The layout in which a product, access, reduction or scan does its work.
   LayoutAttr get(mlir::Operation *op) const { return opLayouts.lookup(op); }
 
 private:
@@ -39,6 +39,7 @@ private:
   void spread(mlir::Value value, LayoutAttr layout);
   void settle();
   void chooseForProduct(tile::MmaOp op, bool wholeRows);
+  void chooseForScan(tile::ScanOp op);
   void chooseForAccess(mlir::Operation *op);
 
   IndexAnalysis indices;

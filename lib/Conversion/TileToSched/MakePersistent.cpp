@@ -271,7 +271,7 @@ static std::optional<Order> chooseOrder(func::FuncOp kernel,
                                         const Hardware &hardware) {
   SmallVector<Operation *> fills = getFills(kernel);
   Accesses accesses(kernel);
-  if (fills.empty() || accesses.mayCommunicate())
+  if (fills.empty() || accesses.mayCommunicate() || hardware.isStandalone)
     return std::nullopt;
 
   // The bytes of a step's loads, by the axes that they depend on.
@@ -291,7 +291,8 @@ static std::optional<Order> chooseOrder(func::FuncOp kernel,
   bool gains = stepBytes >= minPairedBytes && holds<tile::MmaOp>(kernel) &&
                !hasChainedProducts(kernel);
   bool mayPair = hardware.isHopper() && (hint ? *hint > 1 : gains) &&
-                 canPair(accesses, fills);
+                 canPair(accesses, fills) && !holds<tile::PrintOp>(kernel) &&
+                 !holds<tile::AssertOp>(kernel);
 
   Dependence length(control);
   if (length.axes && length.onGrid) {

@@ -205,6 +205,43 @@ LayoutAttr sched::getPartialLayout(LayoutAttr layout, unsigned axis) {
                    });
 }
 
+LayoutAttr sched::getScanLayout(LayoutAttr layout, unsigned axis) {
+  TileBits bits(layout.getShape());
+  SmallVector<uint32_t> places = bits.getBits(axis), order = places;
+  std::stable_partition(order.begin(), order.end(), [&](uint32_t bit) {
+    return !llvm::is_contained(layout.getWarps(), bit);
+  });
+  return moveBases(layout, layout.getShape(),
+                   llvm::to_vector(llvm::seq<int>(bits.getRank())),
+                   [&](uint32_t basis) {
+                     size_t index = llvm::find(order, basis) - order.begin();
+                     return index < order.size() ? places[index] : basis;
+                   });
+}
+
+LayoutAttr sched::getSegmentLayout(LayoutAttr layout, unsigned axis) {
+  TileBits from(layout.getShape());
+  unsigned within = 0;
+  while (within < from.getCount(axis) &&
+         !llvm::is_contained(layout.getWarps(), from.getBit(axis, within)))
+    ++within;
+  SmallVector<int64_t> shape(layout.getShape());
+  shape[axis] >>= within;
+  TileBits to(shape);
+  return moveBases(layout, shape, llvm::to_vector(llvm::seq<int>(shape.size())),
+                   [&](uint32_t bits) {
+                     Coordinates coordinates = from.unpack(bits);
+                     coordinates[axis] >>= within;
+                     return to.pack(coordinates);
+                   });
+}
+
+bool sched::hasWarpsAlong(LayoutAttr layout, unsigned axis) {
+  return layout.getWarpRepeat() == int(axis) ||
+         applyBases(layout.getWarps(), ~0u) &
+             TileBits(layout.getShape()).getMask(axis);
+}
+
 LayoutAttr sched::reshapeLayout(LayoutAttr layout, ArrayRef<int64_t> shape) {
   // The repeats must keep their order, and their places among the bits.
   TileBits from(layout.getShape()), to(shape);

@@ -22,6 +22,14 @@ LogicalResult ReadOp::verify() {
   return verifySameTile(*this, getType(), getBuffer().getType());
 }
 
+LogicalResult TakeOp::verify() {
+  if (getType() != tile::withElement(getOffsets().getType(),
+                                     getBuffer().getType().getElementType()))
+    return emitOpError("needs a result like the offsets, with the buffer's "
+                       "elements");
+  return success();
+}
+
 LogicalResult ViewOp::verify() {
   if (tile::getTileBytes(getSource().getType().getTileType()) !=
       tile::getTileBytes(getType().getTileType()))
@@ -40,6 +48,15 @@ LogicalResult ReduceOp::verifyRegions() {
     if (getLayout(source) != layout || getLayout(result) != partial)
       return emitOpError("needs sources in one layout, and results in ")
              << partial;
+  return success();
+}
+
+LogicalResult ScanOp::verifyRegions() {
+  if (failed(tile::verifyScan(*this, getAxis(), getCombiner())))
+    return failure();
+  if (!llvm::all_equal(llvm::map_range(
+          getSources(), [](Value source) { return getLayout(source); })))
+    return emitOpError("needs sources in one layout");
   return success();
 }
 
@@ -230,6 +247,23 @@ BufferType TmaStoreOp::getBoxType() {
 
 unsigned ConvertLayoutOp::getScratchBytes() {
   return planConversion(*this).scratchBytes;
+}
+
+unsigned ScanOp::getTotalsBytes(unsigned index) {
+  LayoutAttr layout = getLayout(getSources()[index]);
+  if (!hasWarpsAlong(layout, getAxis()))
+    return 0;
+  int64_t segments = ShapedType::getNumElements(
+      getSegmentLayout(layout, getAxis()).getShape());
+  return llvm::alignTo(segments * tile::getElementBytes(getType(index)),
+                       vectorBytes);
+}
+
+unsigned ScanOp::getScratchBytes() {
+  unsigned bytes = 0;
+  for (unsigned index : llvm::seq(getNumResults()))
+    bytes += getTotalsBytes(index);
+  return bytes;
 }
 
 unsigned StageOp::getScratchBytes() {

@@ -1,1 +1,2 @@
-smalti_library(SmaltiTile TileDialect.cpp TileFolds.cpp TileOps.cpp)
+smalti_library(SmaltiTile TileDialect.cpp TileElementOps.cpp TileFolds.cpp
+  TileOps.cpp TileRearrangeOps.cpp)

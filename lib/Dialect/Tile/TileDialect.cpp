@@ -24,6 +24,7 @@ static void printArrayIndexTypes(OpAsmPrinter &printer, Operation *, ValueRange,
 }
 
 #include "smalti/Dialect/Tile/TileDialect.cpp.inc"
+#include "smalti/Dialect/Tile/TileEnums.cpp.inc"
 #include "smalti/Dialect/Tile/TileInterfaces.cpp.inc"
 #define GET_TYPEDEF_CLASSES
 #include "smalti/Dialect/Tile/TileTypes.cpp.inc"
@@ -46,11 +47,18 @@ Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value,
   return arith::ConstantOp::materialize(builder, value, type, loc);
 }
 
+ArrayRef<int64_t> smalti::tile::getShape(Value value) {
+  auto tile = dyn_cast<RankedTensorType>(value.getType());
+  return tile ? tile.getShape() : ArrayRef<int64_t>();
+}
+
+Type smalti::tile::withElement(Type type, Type element) {
+  auto tile = dyn_cast<RankedTensorType>(type);
+  return tile ? tile.clone(element) : element;
+}
+
 Type smalti::tile::getMaskType(Type type) {
-  Type i1 = IntegerType::get(type.getContext(), 1);
-  if (auto tile = dyn_cast<RankedTensorType>(type))
-    return tile.clone(i1);
-  return i1;
+  return withElement(type, IntegerType::get(type.getContext(), 1));
 }
 
 unsigned smalti::tile::getElementBytes(Type type) {

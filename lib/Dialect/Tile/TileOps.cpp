@@ -1,4 +1,5 @@
-// The tile ops' verifiers and memory effects.
+// The verifiers and memory effects of the ops in TileOps.td and
+// TileMemoryOps.td.
 
 #include "smalti/Dialect/Tile/TileDialect.h"
 
@@ -80,6 +81,20 @@ LogicalResult ReduceOp::verifyRegions() {
   if (cast<ShapedType>(getType(0)).getShape() != ArrayRef(shape))
     return emitOpError("needs results of extent one along the axis alone");
   return success();
+}
+
+LogicalResult tile::verifyScan(Operation *op, unsigned axis, Region &combiner) {
+  if (failed(verifyCombiner(op, op->getOperandTypes(), combiner)))
+    return failure();
+  if (!llvm::equal(op->getOperandTypes(), op->getResultTypes()))
+    return op->emitOpError("needs results of the sources' types");
+  if (axis >= getShape(op->getOperand(0)).size())
+    return op->emitOpError("has an axis beyond the rank");
+  return success();
+}
+
+LogicalResult ScanOp::verifyRegions() {
+  return verifyScan(*this, getAxis(), getCombiner());
 }
 
 LogicalResult tile::verifyProduct(Operation *op, ShapedType lhs, ShapedType rhs,

@@ -79,8 +79,11 @@ from smalti.tile._dtypes import (
     DType,
     bfloat16,
     bool_,
+    float4_e2m1fn,
     float8_e4m3fn,
     float8_e5m2,
+    float8_e5m3fnu,
+    float8_e8m0fnu,
     float16,
     float32,
     float64,
@@ -126,9 +129,20 @@ from smalti.tile._indexed import (
 )
 from smalti.tile._kernel import ByTarget, function, kernel
 from smalti.tile._load_store import load, num_tiles, store
-from smalti.tile._mma import matmul, mma
+from smalti.tile._mma import matmul, mma, mma_scaled
+from smalti.tile._parts import (
+    cat,
+    extract,
+    insert,
+    pack_to_bytes,
+    roll,
+    unpack_from_bytes,
+)
+from smalti.tile._random import philox, rand, randn
 from smalti.tile._reductions import argmax, argmin, max, min, prod, reduce, sum
+from smalti.tile._scans import cumprod, cumsum, scan
 from smalti.tile._shapes import broadcast_to, expand_dims, permute, reshape, transpose
+from smalti.tile._sorting import sort, topk
 from smalti.tile._tile import Scalar, Tile
 from smalti.tile._views import TiledView
 
@@ -189,18 +203,25 @@ __all__ = [
     "bitwise_xor",
     "bool_",
     "broadcast_to",
+    "cat",
     "cdiv",
     "ceil",
     "cos",
     "cosh",
+    "cumprod",
+    "cumsum",
     "divmod",
     "ensure_constant",
     "equal",
     "exp",
     "exp2",
     "expand_dims",
+    "extract",
+    "float4_e2m1fn",
     "float8_e4m3fn",
     "float8_e5m2",
+    "float8_e5m3fnu",
+    "float8_e8m0fnu",
     "float16",
     "float32",
     "float64",
@@ -211,6 +232,7 @@ __all__ = [
     "gather",
     "greater",
     "greater_equal",
+    "insert",
     "int8",
     "int16",
     "int32",
@@ -230,6 +252,7 @@ __all__ = [
     "min",
     "minimum",
     "mma",
+    "mma_scaled",
     "mod",
     "mul",
     "negative",
@@ -237,15 +260,22 @@ __all__ = [
     "num_blocks",
     "num_tiles",
     "ones",
+    "pack_to_bytes",
     "permute",
+    "philox",
     "pow",
     "prod",
+    "rand",
+    "randn",
     "reduce",
     "reshape",
+    "roll",
     "rsqrt",
+    "scan",
     "scatter",
     "sin",
     "sinh",
+    "sort",
     "sqrt",
     "static_assert",
     "static_eval",
@@ -257,6 +287,7 @@ __all__ = [
     "tan",
     "tanh",
     "tfloat32",
+    "topk",
     "transpose",
     "truediv",
     "tune",
@@ -264,6 +295,7 @@ __all__ = [
     "uint16",
     "uint32",
     "uint64",
+    "unpack_from_bytes",
     "where",
     "zeros",
 ]

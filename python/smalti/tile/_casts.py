@@ -10,15 +10,26 @@ from smalti.tile._dtypes import (
     bool_,
     common_dtype,
     dtype_of,
+    float8_e8m0fnu,
     float16,
     float32,
+    float64,
     promote,
     require_in_range,
 )
 from smalti.tile._enums import RoundingMode
-from smalti.tile._errors import TileTypeError, TileUnsupportedFeatureError
+from smalti.tile._errors import TileTypeError
 from smalti.tile._options import member
-from smalti.tile._tile import Operand, Tile, as_operand, as_tile, make, scalar
+from smalti.tile._tile import Operand, Tile, as_operand, as_tile, encode, make, scalar
+
+# The numbers of arith's rounding modes are their places here.
+_ROUNDINGS = (
+    RoundingMode.RN,
+    RoundingMode.RM,
+    RoundingMode.RP,
+    RoundingMode.RZ,
+    RoundingMode.RA,
+)
 
 
 def astype(
@@ -26,23 +37,31 @@ def astype(
 ) -> Tile:
     """Converts the elements to `dtype`.
 
-    Floats round to nearest; the 8-bit ones saturate. A float becomes an integer by
-    truncation, saturating, with NaN as zero. An integer wraps. Nonzero is `True`.
+    Floats round to nearest, or by `rounding_mode`; those of 8 bits or fewer saturate. A
+    float becomes an integer by truncation, saturating, with NaN as zero. An integer
+    wraps. Nonzero is `True`.
     """
     operand, target = as_operand(x), as_dtype(dtype)
-    if rounding_mode is not None:
-        mode = member(rounding_mode, RoundingMode, "rounding_mode")
-        source = as_tile(operand).dtype
-        if not (source._is_float and target._is_float):
-            raise TileTypeError("rounding_mode applies only from a float to a float")
-        if mode in (RoundingMode.FULL, RoundingMode.APPROX, RoundingMode.RZI):
-            raise TileTypeError(f"a conversion cannot round by {mode}")
-        exact = source is target or source.bitwidth < target.bitwidth
-        if mode is not RoundingMode.RN and not exact:
-            raise TileUnsupportedFeatureError(
-                f"{source} converts to {target} only by RoundingMode.RN"
-            )
-    return cast(operand, target)
+    if rounding_mode is None:
+        return cast(operand, target)
+    mode = member(rounding_mode, RoundingMode, "rounding_mode")
+    tile = cast(operand, float64) if type(operand) is float else as_tile(operand)
+    if not (tile.dtype._is_float and target._is_float):
+        raise TileTypeError("rounding_mode applies only from a float to a float")
+    if mode not in _ROUNDINGS:
+        raise TileTypeError(f"a conversion cannot round by {mode}")
+    if mode is RoundingMode.RN or target in (tile.dtype, float64):
+        return cast(tile, target)
+    wide = tile if tile.dtype is float64 else cast(tile, float32)
+    number = f"{_ROUNDINGS.index(mode)} : i32"
+    if target is float8_e8m0fnu:
+        return encode(wide, target, f", rounding = {number}")
+    if target.bitwidth <= 8:
+        raise TileTypeError(f"a conversion to {target} rounds only by RoundingMode.RN")
+    if target is wide.dtype:
+        return wide
+    attributes = f"roundingmode = {number}"
+    return make("arith.truncf", target, wide.shape, wide, attributes=attributes)
 
 
 def bitcast(x: Operand, /, dtype: Any) -> Tile:
@@ -55,7 +74,8 @@ def bitcast(x: Operand, /, dtype: Any) -> Tile:
             "width"
         )
     if source._ir == target._ir:
-        return cast(tile, target)
+        is_coded = source._code is not None or target._code is not None
+        return Tile(target, tile.shape, tile._value()) if is_coded else cast(tile, target)
     # MLIR's tf32 has 19 bits. Ours is a float32 whose lowest 13 are zero.
     if source is ct.tfloat32:
         return bitcast(cast(tile, float32), target)
@@ -72,6 +92,13 @@ def cast(x: Operand, target: DType) -> Tile:
         return x
     if x._constant is not None and not source._is_float:
         return scalar(x._constant, target)
+    if source._code is not None:
+        attributes = f"code = {source._code} : i32"
+        return cast(
+            make("tile.decode", float32, x.shape, x, attributes=attributes), target
+        )
+    if target._code is not None:
+        return encode(x if source is float64 else cast(x, float32), target)
     if source._ir == target._ir:
         return Tile(target, x.shape, x._value())
     if not _converts_directly(source, target):
@@ -127,7 +154,7 @@ def _converts_directly(source: DType, target: DType) -> bool:
     if float32 in (source, target) or (source.bitwidth, target) == (8, float16):
         return True
     if Kind.STORAGE_FLOAT in (source._kind, target._kind):
-        return False
+        return source is float64
     return not (
         source._is_float and target._is_float and source.bitwidth == target.bitwidth
     )

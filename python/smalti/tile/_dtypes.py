@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+import re
 from typing import TYPE_CHECKING
 
 from smalti import tile as ct
@@ -32,14 +33,21 @@ class DType:
     """The type of a tile's elements. Calling it converts a scalar."""
 
     def __init__(
-        self, name: str, bitwidth: int, kind: Kind, ir: str, largest: Number = math.inf
+        self,
+        name: str,
+        bitwidth: int,
+        kind: Kind,
+        ir: str,
+        largest: Number = math.inf,
+        code: int | None = None,
     ) -> None:
         self.name = self.__name__ = name
         self.bitwidth = bitwidth
         self._kind = kind
         self._ir = ir
+        self._code = code  # The format's number in tile.encode, if the IR holds an i8.
         self._is_float = kind >= Kind.FLOAT
-        self._signed = kind != Kind.BOOL and not name.startswith("u")
+        self._signed = kind != Kind.BOOL and not re.search("^u|fnu$", name)
         self._min: Number = -largest
         self._max: Number = largest
         if not self._is_float:
@@ -47,7 +55,9 @@ class DType:
             self._min, self._max = -(2**bits) * self._signed, 2**bits - 1
         _BY_NAME[name] = self
 
-    def __call__(self, value: Tile | Number = 0, /) -> Tile:
+    def __call__(self, value: Tile | Number | str = 0, /) -> Tile:
+        if isinstance(value, str):
+            value = float(value) if self._is_float else int(value)
         return ct.full((), value, self)
 
     def __eq__(self, other: object) -> bool:
@@ -80,6 +90,11 @@ tfloat32 = DType("tfloat32", 32, Kind.STORAGE_FLOAT, "tf32")
 # Conversions to these saturate.
 float8_e4m3fn = DType("float8_e4m3fn", 8, Kind.STORAGE_FLOAT, "f8E4M3FN", 448.0)
 float8_e5m2 = DType("float8_e5m2", 8, Kind.STORAGE_FLOAT, "f8E5M2", 57344.0)
+float4_e2m1fn = DType("float4_e2m1fn", 4, Kind.STORAGE_FLOAT, "i8", 6.0, code=0)
+float8_e5m3fnu = DType("float8_e5m3fnu", 8, Kind.STORAGE_FLOAT, "i8", 114688.0, code=1)
+float8_e8m0fnu = DType("float8_e8m0fnu", 8, Kind.STORAGE_FLOAT, "i8", 2.0**127, code=2)
+# The bits of a float4_e2m1fn, while it is packed or unpacked.
+NIBBLE = DType("uint4", 4, Kind.INTEGER, "i4")
 
 
 def named(name: str) -> DType:
@@ -145,6 +160,10 @@ def convert_number(value: Number, dtype: DType) -> Number:
     """What a cast makes of a number. Rounding a float is left to the IR builder."""
     if dtype is bool_:
         return bool(value)
+    if dtype._code is not None and (
+        math.isnan(value) if dtype._signed else math.copysign(1, value) < 0
+    ):
+        raise TileValueError(f"{dtype} has no value like {value}")
     if dtype._is_float or isinstance(value, float):
         if math.isnan(value):
             return value if dtype._is_float else 0

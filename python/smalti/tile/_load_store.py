@@ -120,7 +120,11 @@ def padding_value(mode: object, dtype: DType) -> float | int:
     value = _PADDING.get(member(mode, PaddingMode, "padding_mode"))
     if value is None:
         return 0
-    if not dtype._is_float or (math.isinf(value) and dtype is float8_e4m3fn):
+    if dtype._code is not None:
+        fits = math.isnan(value) and not dtype._signed
+    else:
+        fits = dtype._is_float and not (math.isinf(value) and dtype is float8_e4m3fn)
+    if not fits:
         raise TileTypeError(
             f"an array of {dtype} cannot be padded with {describe(value)}"
         )
@@ -187,6 +191,8 @@ def _address(array: Array, corner: tuple[Tile, ...]) -> list[Handle]:
 
 
 def _float_attribute(value: float, dtype: DType) -> str:
+    if dtype._code is not None:
+        return "-1 : i8"  # NaN is all that these are padded with.
     width, exponent = _FORMATS[dtype._ir]
     sign = 1 << (width - 1)
     bits = sign if math.copysign(1, value) < 0 else 0

@@ -5,7 +5,8 @@ from smalti.tile._casts import cast
 from smalti.tile._constructors import zeros
 from smalti.tile._errors import TileTypeError
 from smalti.tile._options import constant_bool
-from smalti.tile._shapes import broadcast, common_shape, reshape
+from smalti.tile._parts import with_extent
+from smalti.tile._shapes import broadcast, common_shape, expand_dims, reshape
 from smalti.tile._tile import Shape, Tile, apply, as_tile
 
 # The accumulators that go with each dtype of the operands. matmul takes the first.
@@ -20,6 +21,16 @@ _ACCUMULATORS = {
     dt.int8: (dt.int32,),
     dt.uint8: (dt.int32,),
 }
+# For each dtype of factors: those of their scales, with the lengths that one may cover.
+_SCALES = {
+    dt.float8_e4m3fn: {dt.float8_e8m0fnu: (32,)},
+    dt.float8_e5m2: {dt.float8_e8m0fnu: (32,)},
+    dt.float4_e2m1fn: {
+        dt.float8_e8m0fnu: (16, 32),
+        dt.float8_e4m3fn: (16,),
+        dt.float8_e5m3fnu: (16, 32),
+    },
+}
 
 
 def mma(x: Tile, y: Tile, /, acc: Tile, *, use_fast_acc: bool = False) -> Tile:
@@ -33,7 +44,7 @@ def mma(x: Tile, y: Tile, /, acc: Tile, *, use_fast_acc: bool = False) -> Tile:
     shape = _product_shape(x.shape, y.shape)
     if acc.shape != shape:
         raise TileTypeError(f"the product has the shape {shape}, but acc has {acc.shape}")
-    if x.dtype._ir != y.dtype._ir:
+    if x.dtype is not y.dtype and {x.dtype, y.dtype} != {dt.int8, dt.uint8}:
         raise TileTypeError(f"mma() cannot multiply {x.dtype} by {y.dtype}; use astype()")
     allowed = _accumulators(x.dtype)
     if acc.dtype not in allowed:
@@ -51,6 +62,42 @@ def mma(x: Tile, y: Tile, /, acc: Tile, *, use_fast_acc: bool = False) -> Tile:
     x, y = (broadcast(each, shape[:-2] + each.shape[-2:]) for each in (x, y))
     attributes = ", ".join(name for name, is_set in flags.items() if is_set)
     return apply("tile.mma", x, y, acc, attributes=attributes)
+
+
+def mma_scaled(x: Tile, x_scale: Tile, y: Tile, y_scale: Tile, /, acc: Tile) -> Tile:
+    """`x @ y + acc` in float32, with a scale for each block of a factor along K.
+
+    8-bit floats take float8_e8m0fnu scales, one for 32 elements. float4_e2m1fn takes
+    those or float8_e5m3fnu for 16 or 32, or float8_e4m3fn for 16. Factors are scaled into
+    bfloat16, which is exact unless the result leaves float32's range.
+    """
+    x, x_scale, y, y_scale = map(as_tile, (x, x_scale, y, y_scale))
+    _product_shape(x.shape, y.shape)
+    lengths = _SCALES.get(x.dtype, {}).get(x_scale.dtype)
+    if lengths is None or (x.dtype, x_scale.dtype) != (y.dtype, y_scale.dtype):
+        raise TileTypeError(
+            f"mma_scaled() cannot multiply {x.dtype}, scaled by {x_scale.dtype}, with "
+            f"{y.dtype}, scaled by {y_scale.dtype}"
+        )
+    depth = x.shape[-1]
+    for blocks in [depth // length for length in lengths if depth % length == 0]:
+        if x_scale.shape == (*x.shape[:-1], blocks) and y_scale.shape == with_extent(
+            y.shape, y.ndim - 2, blocks
+        ):
+            return mma(
+                _scaled(x, x_scale, x.ndim - 1), _scaled(y, y_scale, y.ndim - 2), acc
+            )
+    raise TileTypeError(
+        f"scales of the shapes {x_scale.shape} and {y_scale.shape} do not fit factors of "
+        f"{x.shape} and {y.shape}: each covers {' or '.join(map(str, lengths))} along K"
+    )
+
+
+def _scaled(x: Tile, scale: Tile, axis: int) -> Tile:
+    each = expand_dims(cast(scale, dt.bfloat16), axis + 1)
+    length = x.shape[axis] // scale.shape[axis]
+    spread = broadcast(each, with_extent(each.shape, axis + 1, length))
+    return cast(x, dt.bfloat16) * reshape(spread, x.shape)
 
 
 def matmul(x: Tile, y: Tile, /) -> Tile:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from smalti import tile as ct
-from smalti.frontend.emitter import emitter
+from smalti.frontend.emitter import Block, emitter
 from smalti.frontend.values import NUMBERS, Handle, Leaf, describe
 from smalti.tile._dtypes import DType, Number, convert_number, dtype_of, int64
 from smalti.tile._enums import RoundingMode
@@ -92,6 +92,14 @@ class Tile(Leaf):
         """See `transpose`."""
         return ct.transpose(self, axis0, axis1)
 
+    def extract(self, index: Operand | tuple[Operand, ...], shape: Shape | int) -> Tile:
+        """See `extract`."""
+        return ct.extract(self, index, shape)
+
+    def insert(self, index: Operand | tuple[Operand, ...], value: Operand) -> Tile:
+        """See `insert`."""
+        return ct.insert(self, index, value)
+
     def __getitem__(self, key: object) -> Tile:
         """Inserts a dimension for each `None`, as NumPy does."""
         keys = list(key) if isinstance(key, tuple) else [key]
@@ -163,6 +171,8 @@ class Tile(Leaf):
         value = self._known()
         if not isinstance(value, float):
             value = convert_number(value, int64)
+        if self.dtype._code is not None:
+            return encode(scalar(value, ct.float64), self.dtype)._value()
         return emitter().constant(self.dtype._ir, value)
 
     def _is_hole(self) -> bool:
@@ -228,6 +238,27 @@ def make(
     handles = [operand._value() for operand in operands]
     result = emit.op(name, handles, ir_type(dtype._ir, shape), attributes)
     return Tile(dtype, shape, result)
+
+
+def make_several(
+    name: str,
+    dtypes: Sequence[DType],
+    shape: Shape,
+    operands: Sequence[Tile],
+    attributes: str = "",
+    regions: Sequence[Block] = (),
+) -> list[Tile]:
+    """Emits an op that takes tiles and gives several of one shape."""
+    handles = [operand._value() for operand in operands]
+    types = [ir_type(dtype._ir, shape) for dtype in dtypes]
+    results = emitter().ops(name, handles, types, attributes, regions)
+    return [Tile(x, shape, result) for x, result in zip(dtypes, results, strict=True)]
+
+
+def encode(x: Tile, dtype: DType, attributes: str = "") -> Tile:
+    """Converts float32 or float64 to a dtype that the IR holds as an i8."""
+    attributes = f"code = {dtype._code} : i32{attributes}"
+    return make("tile.encode", dtype, x.shape, x, attributes=attributes)
 
 
 def apply(name: str, *operands: Tile, attributes: str = "") -> Tile:

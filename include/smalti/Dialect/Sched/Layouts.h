@@ -101,6 +101,17 @@ LayoutAttr sliceLayout(LayoutAttr layout, llvm::ArrayRef<int64_t> shape);
 /// The layout of the result of `sched.reduce` along `axis`.
 LayoutAttr getPartialLayout(LayoutAttr layout, unsigned axis);
 
+/// `layout` with the bits of `axis` dealt out again, the warps' last. Each warp
+/// then has one stretch of the axis.
+LayoutAttr getScanLayout(LayoutAttr layout, unsigned axis);
+
+/// The layout of a tile with one element for each segment of `axis`: the
+/// longest aligned stretches that each lie in one warp and one repeat.
+LayoutAttr getSegmentLayout(LayoutAttr layout, unsigned axis);
+
+/// Whether different warps hold different parts of `axis`.
+bool hasWarpsAlong(LayoutAttr layout, unsigned axis);
+
 //===----------------------------------------------------------------------===//
 // Layouts in shared memory
 //===----------------------------------------------------------------------===//

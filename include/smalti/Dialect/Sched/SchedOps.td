@@ -50,6 +50,38 @@ def Sched_ReduceOp : Sched_Op<"reduce", [RecursiveMemoryEffects, SingleBlock]> {
   let hasRegionVerifier = 1;
 }
 
+def Sched_ScanOp : Sched_Op<"scan",
+    [RecursiveMemoryEffects, SingleBlock, Sched_Scratch]> {
+  let summary = "`tile.scan`, in any one layout";
+  let description = [{
+    The axis falls into segments, each within one warp. If there are several
+    warps along it, the segments' totals go through shared memory and every
+    thread reads all those of its lines, so the warps should hold the axis's
+    highest bits.
+
+    ```mlir
+    %sums = sched.scan %t axis 0 : tensor<1024xf32, #a> to tensor<1024xf32, #a> {
+    ^bb0(%a: f32, %b: f32):
+      %c = arith.addf %a, %b : f32
+      tile.yield %c : f32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Sched_Tile>:$sources, I32Attr:$axis,
+                       UnitAttr:$reverse, OptionalAttr<I32Attr>:$offset);
+  let results = (outs Variadic<Sched_Tile>:$results);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $sources `axis` $axis (`reverse` $reverse^)? attr-dict `:` type($sources)
+    `to` type($results) $combiner
+  }];
+  let extraClassDeclaration = [{
+    /// The bytes that the totals of the source `index` take in shared memory.
+    unsigned getTotalsBytes(unsigned index);
+  }];
+  let hasRegionVerifier = 1;
+}
+
 def Sched_StageOp : Sched_Op<"stage", [Sched_Scratch]> {
   let summary = "Writes a tile to a new buffer";
   let description = [{
@@ -78,6 +110,26 @@ def Sched_ReadOp : Sched_Op<"read"> {
   let results = (outs Tile_Tile:$result);
   let assemblyFormat =
       "$buffer attr-dict `:` qualified(type($buffer)) `to` type($result)";
+  let hasVerifier = 1;
+}
+
+def Sched_TakeOp : Sched_Op<"take"> {
+  let summary = "Reads the elements of a buffer at given offsets";
+  let description = [{
+    The result has the type of the offsets, with the buffer's elements.
+
+    ```mlir
+    %t = sched.take %b[%at]
+        : !sched.buffer<f16, #s>, tensor<64xi32, #a> -> tensor<64xf16, #a>
+    ```
+  }];
+  let arguments = (ins Arg<Sched_BufferType, "", [MemRead]>:$buffer,
+                       Tile_Positions:$offsets);
+  let results = (outs Tile_Value:$result);
+  let assemblyFormat = [{
+    $buffer `[` $offsets `]` attr-dict `:` qualified(type($buffer)) `,`
+    type($offsets) `->` type($result)
+  }];
   let hasVerifier = 1;
 }
 

@@ -7,6 +7,7 @@ include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/OpBase.td"
 include "smalti/Dialect/Simt/SimtBase.td"
+include "smalti/Dialect/Tile/TileEnums.td"
 
 def Tile_Dialect : Dialect {
   let name = "tile";
@@ -21,7 +22,8 @@ def Tile_Dialect : Dialect {
     What is known about a parameter is an attribute of it:
     `tile.divisor` (for a pointer, in bytes), `tile.positive` and
     `tile.nonnegative`. The function's `tile.hints` may hold `occupancy`,
-    `num_ctas` and `num_worker_warps`.
+    `num_ctas` and `num_worker_warps`. With `tile.standalone`, it needs nothing
+    from a launch but its own parameters and grid.
 
     Every memory op carries an alias group. Ops of one group take effect in
     program order; ops of different groups never touch the same bytes.
@@ -52,7 +54,11 @@ def Tile_Scalar : AnyTypeOf<[AnySignlessInteger, AnyFloat], "scalar">;
 def Tile_Tile : StaticShapeTensorOf<[Tile_Scalar]>;
 def Tile_Value : AnyTypeOf<[Tile_Scalar, Tile_Tile], "scalar or tile">;
 def Tile_Index : AnyTypeOf<[I32, I64]>;
-def Tile_Offsets : AnyTypeOf<[Tile_Index, StaticShapeTensorOf<[I32, I64]>]>;
+def Tile_IntegerTile : StaticShapeTensorOf<[AnySignlessInteger]>;
+class Tile_ValueOf<list<Type> elements>
+    : AnyTypeOf<elements # [StaticShapeTensorOf<elements>]>;
+def Tile_Offsets : Tile_ValueOf<[I32, I64]>;
+def Tile_Positions : Tile_ValueOf<[I32]>;
 
 def Tile_AccessOpInterface : OpInterface<"AccessOpInterface"> {
   let cppNamespace = "::smalti::tile";

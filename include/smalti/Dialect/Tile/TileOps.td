@@ -1,9 +1,11 @@
-// The tile dialect's ops on values. Those on memory are in TileMemoryOps.td.
+// The tile dialect's ops that make, reshape and combine tiles. It includes the
+// files of the others.
 
 #ifndef SMALTI_DIALECT_TILE_TILEOPS_TD
 #define SMALTI_DIALECT_TILE_TILEOPS_TD
 
 include "smalti/Dialect/Tile/TileBase.td"
+include "mlir/Dialect/Arith/IR/ArithBase.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -11,7 +13,9 @@ include "mlir/Interfaces/SideEffectInterfaces.td"
 class Tile_Op<string mnemonic, list<Trait> traits = []>
     : Op<Tile_Dialect, mnemonic, traits>;
 
+include "smalti/Dialect/Tile/TileElementOps.td"
 include "smalti/Dialect/Tile/TileMemoryOps.td"
+include "smalti/Dialect/Tile/TileRearrangeOps.td"
 
 class Tile_GridOp<string mnemonic> : Tile_Op<mnemonic, [Pure]> {
   let arguments =
@@ -171,8 +175,34 @@ def Tile_ReduceOp : Tile_Op<"reduce", [RecursiveMemoryEffects, SingleBlock]> {
   let hasRegionVerifier = 1;
 }
 
+def Tile_ScanOp : Tile_Op<"scan", [RecursiveMemoryEffects, SingleBlock]> {
+  let summary = "Combines each element with all before it along an axis";
+  let description = [{
+    The region is as for `tile.reduce`, but need not be commutative: its first
+    arguments stand for the earlier elements. With `reverse`, those are the ones
+    of higher index.
+
+    ```mlir
+    %sums = tile.scan %t axis 1 : tensor<8x64xf32> to tensor<8x64xf32> {
+    ^bb0(%a: f32, %b: f32):
+      %c = arith.addf %a, %b : f32
+      tile.yield %c : f32
+    }
+    ```
+  }];
+  let arguments =
+      (ins Variadic<Tile_Tile>:$sources, I32Attr:$axis, UnitAttr:$reverse);
+  let results = (outs Variadic<Tile_Tile>:$results);
+  let regions = (region SizedRegion<1>:$combiner);
+  let assemblyFormat = [{
+    $sources `axis` $axis (`reverse` $reverse^)? attr-dict `:` type($sources)
+    `to` type($results) $combiner
+  }];
+  let hasRegionVerifier = 1;
+}
+
 def Tile_YieldOp : Tile_Op<"yield", [Pure, Terminator]> {
-  let summary = "The result of a combiner";
+  let summary = "The result of a combiner, or of `tile.map`'s region";
   let description = [{
     ```mlir
     tile.yield %value, %index : f32, i32

@@ -1,5 +1,6 @@
 // Brings a tile kernel into the form that later passes expect.
 
+#include "TileBuilder.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/CSE.h"
@@ -26,14 +27,6 @@ void tile::eraseDeadOps(Operation *root) {
   });
 }
 
-static Value makeInteger(OpBuilder &b, Location loc, Type type, int64_t value) {
-  auto scalar = b.getIntegerAttr(getElementTypeOrSelf(type), value);
-  if (auto tile = dyn_cast<ShapedType>(type))
-    return arith::ConstantOp::create(b, loc,
-                                     DenseElementsAttr::get(tile, scalar));
-  return arith::ConstantOp::create(b, loc, scalar);
-}
-
 static std::optional<unsigned> matchPowerOfTwo(Value value) {
   APInt constant;
   if (matchPattern(value, m_ConstantInt(&constant)) &&
@@ -47,9 +40,8 @@ static LogicalResult shiftFloorDivision(arith::FloorDivSIOp op,
   std::optional<unsigned> shift = matchPowerOfTwo(op.getRhs());
   if (!shift)
     return failure();
-  rewriter.replaceOpWithNewOp<arith::ShRSIOp>(
-      op, op.getLhs(),
-      makeInteger(rewriter, op.getLoc(), op.getType(), *shift));
+  TileBuilder b(op.getLoc(), rewriter);
+  rewriter.replaceOp(op, b.apply<arith::ShRSIOp>(op.getLhs(), *shift));
   return success();
 }
 
@@ -59,15 +51,11 @@ static LogicalResult shiftCeilDivision(arith::CeilDivSIOp op,
   std::optional<unsigned> shift = matchPowerOfTwo(op.getRhs());
   if (!shift)
     return failure();
-  ImplicitLocOpBuilder b(op.getLoc(), rewriter);
-  auto constant = [&](int64_t value) {
-    return makeInteger(b, op.getLoc(), op.getType(), value);
-  };
-  Value rest = arith::AndIOp::create(b, op.getLhs(),
-                                     constant((int64_t(1) << *shift) - 1));
-  rewriter.replaceOpWithNewOp<arith::AddIOp>(
-      op, arith::ShRSIOp::create(b, op.getLhs(), constant(*shift)),
-      arith::MinUIOp::create(b, rest, constant(1)));
+  TileBuilder b(op.getLoc(), rewriter);
+  Value rest = b.apply<arith::AndIOp>(op.getLhs(), (int64_t(1) << *shift) - 1);
+  Value floor = b.apply<arith::ShRSIOp>(op.getLhs(), *shift);
+  rewriter.replaceOpWithNewOp<arith::AddIOp>(op, floor,
+                                             b.apply<arith::MinUIOp>(rest, 1));
   return success();
 }
 
@@ -187,7 +175,8 @@ static LogicalResult checkKernel(func::FuncOp kernel) {
       return kernel.emitError("a kernel cannot take a parameter of type ")
              << type;
   WalkResult result = kernel.front().walk([](Operation *op) -> WalkResult {
-    if (op->getNumRegions() && !isControlFlow(op) && !isa<ReduceOp>(op))
+    if (op->getNumRegions() && !isControlFlow(op) &&
+        !isa<ReduceOp, ScanOp, MapOp>(op))
       return op->emitOpError("is not supported in a tile kernel");
     for (Type type : op->getResultTypes()) {
       if (Type scalar = getElementTypeOrSelf(type);
