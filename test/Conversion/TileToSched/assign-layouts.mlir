@@ -101,3 +101,37 @@ func.func @chained_products(%p: !llvm.ptr<1>, %x: f16) attributes {sched.plan = 
   tile.scatter %d, %p[%offsets] if %m alias 0 : !acc, tensor<64x64xi32>
   return
 }
+
+// -----
+
+// Each warp scans one stretch, and loads and stores it too.
+// CHECK: #[[STRETCHES:.*]] = #sched.layout<2048, {{.*}} warp = {{\[}}[512], [1024]]>
+// CHECK: tile.gather {{.*}} -> tensor<2048xi32, #[[STRETCHES]]>
+// CHECK: sched.scan {{.*}} to tensor<2048xi32, #[[STRETCHES]]>
+func.func @scan(%p: !llvm.ptr<1> {tile.divisor = 16 : i32}, %n: i32 {tile.divisor = 16 : i32})
+    attributes {sched.plan = #sched.plan<warps = 4>} {
+  %one = arith.constant 1 : i32
+  %a = tile.array %p shape [%n] strides [%one] : !tile.array<1, i32>, i32
+  %t = tile.load %a[%n] alias 0 : !tile.array<1, i32>, i32 -> tensor<2048xi32>
+  %s = tile.scan %t axis 0 : tensor<2048xi32> to tensor<2048xi32> {
+  ^bb0(%x: i32, %y: i32):
+    %z = arith.addi %x, %y : i32
+    tile.yield %z : i32
+  }
+  tile.store %s, %a[%n] alias 1 : tensor<2048xi32>, !tile.array<1, i32>, i32
+  return
+}
+
+// -----
+
+// CHECK-LABEL: @staged_once
+// CHECK: %[[BUFFER:.*]] = sched.stage
+// CHECK-NEXT: sched.take %[[BUFFER]][%arg0]
+// CHECK-NEXT: sched.take %[[BUFFER]][%arg1]
+func.func @staged_once(%i: i32, %j: i32) -> (i32, i32)
+    attributes {sched.plan = #sched.plan<warps = 4>} {
+  %t = tile.iota : tensor<1024xi32>
+  %x = tile.take %t[%i] : tensor<1024xi32>, i32 -> i32
+  %y = tile.take %t[%j] : tensor<1024xi32>, i32 -> i32
+  return %x, %y : i32, i32
+}

@@ -99,3 +99,43 @@ func.func @scalars(%p: !llvm.ptr<1>, %o: i64, %m: i1, %v: i32) {
   %old = tile.atomic cas %v, %p[%o] if %m expected %x alias 0 {scope = 3 : i32} : i64 -> i32
   return
 }
+
+// CHECK-LABEL: @rearranging
+func.func @rearranging(%t: tensor<8x64xi32>, %i: i32, %row: tensor<64xi32>) {
+  // CHECK: tile.extract %arg0[%arg1, %arg1] : tensor<8x64xi32> to tensor<8x32xi32>
+  %half = tile.extract %t[%i, %i] : tensor<8x64xi32> to tensor<8x32xi32>
+  // CHECK: tile.insert %0, %arg0[%arg1, %arg1] : tensor<8x32xi32> into tensor<8x64xi32>
+  %u = tile.insert %half, %t[%i, %i] : tensor<8x32xi32> into tensor<8x64xi32>
+  // CHECK: tile.cat %0, %0 axis 0 : tensor<8x32xi32> to tensor<16x32xi32>
+  %c = tile.cat %half, %half axis 0 : tensor<8x32xi32> to tensor<16x32xi32>
+  // CHECK: tile.repack %arg2 : tensor<64xi32> to tensor<256xi8>
+  %b = tile.repack %row : tensor<64xi32> to tensor<256xi8>
+  // CHECK: tile.take %arg0[%arg2] : tensor<8x64xi32>, tensor<64xi32> -> tensor<64xi32>
+  %r = tile.take %t[%row] : tensor<8x64xi32>, tensor<64xi32> -> tensor<64xi32>
+  // CHECK: tile.sort %arg0 axis 1 : tensor<8x64xi32> to tensor<8x4xi32>
+  %s = tile.sort %t axis 1 : tensor<8x64xi32> to tensor<8x4xi32>
+  // CHECK: tile.scan %arg2 axis 0 reverse : tensor<64xi32> to tensor<64xi32> {
+  %last = tile.scan %row axis 0 reverse : tensor<64xi32> to tensor<64xi32> {
+  ^bb0(%x: i32, %y: i32):
+    tile.yield %x : i32
+  }
+  return
+}
+
+// CHECK-LABEL: @elements
+func.func @elements(%t: tensor<8xf64>, %ok: tensor<8xi1>) {
+  // CHECK: tile.encode e8m0 %arg0 upward : tensor<8xf64> to tensor<8xi8>
+  %c = tile.encode e8m0 %t upward : tensor<8xf64> to tensor<8xi8>
+  // CHECK: tile.decode e2m1 %0 : tensor<8xi8> to tensor<8xf32>
+  %d = tile.decode e2m1 %c : tensor<8xi8> to tensor<8xf32>
+  // CHECK: tile.map %arg0 : tensor<8xf64> to tensor<8xf64> {
+  %m = tile.map %t : tensor<8xf64> to tensor<8xf64> {
+  ^bb0(%x: f64):
+    tile.yield %x : f64
+  }
+  // CHECK: tile.print "100%% %.2f\0A"(%arg0) : tensor<8xf64>
+  tile.print "100%% %.2f\n" (%t) : tensor<8xf64>
+  // CHECK: tile.assert %arg1, "no" : tensor<8xi1>
+  tile.assert %ok, "no" : tensor<8xi1>
+  return
+}

@@ -416,3 +416,97 @@ func.func @f(%p: !llvm.ptr<1>, %n: i32, %m: i1, %v: f32) {
   %x = tile.atomic add %v, %p[%n] if %m alias 0 : i32 -> f32
   return
 }
+
+// -----
+
+func.func @f(%t: tensor<8xf32>, %i: i32) {
+  // expected-error @+1 {{needs a part whose extents divide the tile's}}
+  %p = tile.extract %t[%i] : tensor<8xf32> to tensor<16xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8x8xf32>, %i: i32) {
+  // expected-error @+1 {{needs an index for each dimension}}
+  %p = tile.insert %t, %t[%i] : tensor<8x8xf32> into tensor<8x8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8xf32>) {
+  // expected-error @+1 {{twice as long along the axis alone}}
+  %p = tile.cat %t, %t axis 0 : tensor<8xf32> to tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8xi32>) {
+  // expected-error @+1 {{with as many bits}}
+  %p = tile.repack %t : tensor<8xi32> to tensor<8xi8>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8xi32>) {
+  // expected-error @+1 {{in the shape of the positions}}
+  %p = tile.take %t[%t] : tensor<8xi32>, tensor<8xi32> -> i32
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<48xi32>) {
+  // expected-error @+1 {{a power of two of a power of two}}
+  %p = tile.sort %t axis 0 : tensor<48xi32> to tensor<16xi32>
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8xi32>) {
+  // expected-error @+1 {{has an axis beyond the rank}}
+  %p = tile.scan %t axis 1 : tensor<8xi32> to tensor<8xi32> {
+  ^bb0(%x: i32, %y: i32):
+    tile.yield %x : i32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%t: tensor<8xi32>) {
+  // expected-error @+1 {{needs a region from elements to elements}}
+  %p = tile.map %t : tensor<8xi32> to tensor<8xf32> {
+  ^bb0(%x: i32):
+    tile.yield %x : i32
+  }
+  return
+}
+
+// -----
+
+func.func @f(%x: f32) {
+  // expected-error @+1 {{only to nearest}}
+  %p = tile.encode e2m1 %x upward : f32 to i8
+  return
+}
+
+// -----
+
+func.func @f(%x: i32) {
+  // expected-error @+1 {{needs one conversion for each value}}
+  tile.print "%d %" (%x) : i32
+  return
+}
+
+// -----
+
+func.func @f(%x: i64) {
+  // expected-error @+1 {{cannot print 'i64' by %d}}
+  tile.print "%d" (%x) : i64
+  return
+}

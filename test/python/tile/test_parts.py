@@ -104,7 +104,7 @@ def test_roll(shape):
     check(function, [x], [np.roll(x, 3, 1), np.roll(x, -1, 0), np.roll(x, far, 0), x])
 
 
-@pytest.mark.parametrize("dtype", DTYPES[1:] + [np.float32, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("dtype", [*DTYPES[1:], np.float32, ml_dtypes.bfloat16])
 def test_packing(dtype):
     x = random((16, 16), dtype)
     raw = x.reshape(-1).view(np.uint8)
