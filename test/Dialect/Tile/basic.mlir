@@ -122,8 +122,8 @@ func.func @rearranging(%t: tensor<8x64xi32>, %i: i32, %row: tensor<64xi32>) {
   return
 }
 
-// CHECK-LABEL: @elements
-func.func @elements(%t: tensor<8xf64>, %ok: tensor<8xi1>) {
+// CHECK-LABEL: @each_element
+func.func @each_element(%t: tensor<8xf64>, %ok: tensor<8xi1>) {
   // CHECK: tile.encode e8m0 %arg0 upward : tensor<8xf64> to tensor<8xi8>
   %c = tile.encode e8m0 %t upward : tensor<8xf64> to tensor<8xi8>
   // CHECK: tile.decode e2m1 %0 : tensor<8xi8> to tensor<8xf32>
