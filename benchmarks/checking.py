@@ -34,10 +34,12 @@ class Expected:
     """Float32 results, and how far each element may be from them.
 
     That is `tolerance` times the sum of the element's magnitude, its row's and the whole
-    array's, so that a sum that happens to cancel is not held to its own small size.
+    array's, so that a sum that happens to cancel is not held to its own small size. A
+    share `strays` of the elements may be further, if the computation is chaotic.
     """
 
-    def __init__(self, reference: Reference, tolerance: float) -> None:
+    def __init__(self, reference: Reference, tolerance: float, strays: float = 0) -> None:
+        self._strays = strays
         self._values = reference()
         self._bounds = []
         for value in self._values:
@@ -49,13 +51,13 @@ class Expected:
     def check(self, run: Callable[[], object], outputs: Sequence[torch.Tensor]) -> None:
         """Poisons the outputs and runs. A call that returns a tensor is judged by it."""
         for output in outputs:
-            output.fill_(float("nan"))
+            output.fill_(float("nan") if output.is_floating_point() else -1)
         returned = run()
         results = [returned] if isinstance(returned, torch.Tensor) else outputs
         triples = zip(results, self._values, self._bounds, strict=True)
         for index, (result, value, bound) in enumerate(triples):
             wrong = ~((result.float() - value).abs() <= bound)
-            if wrong.any():
+            if wrong.sum() > self._strays * wrong.numel():
                 first = wrong.flatten().to(torch.uint8).argmax()
                 at = tuple(int(i) for i in torch.unravel_index(first, wrong.shape))
                 raise AssertionError(

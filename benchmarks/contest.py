@@ -57,6 +57,7 @@ class Case:
     outputs: Sequence[torch.Tensor]
     reference: Reference
     tolerance: float = 0.02
+    strays: float = 0
     # The references of the sides that compute something else.
     other_references: dict[str, Reference | None] = field(default_factory=dict)
     # What to count in the code of our best candidate.
@@ -121,7 +122,7 @@ def _compile(cases: Sequence[Case], resources: dict[str, str]) -> None:
 
 def _check(worker: Worker, case: Case) -> dict[str, list[Candidate]]:
     """The candidates that give the right result."""
-    common = Expected(case.reference, case.tolerance)
+    common = Expected(case.reference, case.tolerance, case.strays)
     right: dict[str, list[Candidate]] = {}
     for side, candidates in case.sides.items():
         right[side] = []

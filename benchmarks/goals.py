@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.results import EXAMPLE, OURS, TILEIRAS, Results, Row
+from benchmarks.results import EXAMPLE, NUMBA, NVCC, OURS, TILEIRAS, Results, Row
 
 
 class Goal(NamedTuple):
@@ -35,8 +35,8 @@ def _against(peer: str) -> Callable[[Row], float]:
     return lambda row: row.speedup(peer)
 
 
-def _share_of_triton(row: Row) -> float:
-    return 1 / row.speedup("Triton")
+def _share_of(peer: str) -> Callable[[Row], float]:
+    return lambda row: 1 / row.speedup(peer)
 
 
 def _extra_microseconds(row: Row) -> float:
@@ -110,7 +110,7 @@ GOALS = [
     _at_most(
         "first kernel, share of Triton's time",
         "compile",
-        _share_of_triton,
+        _share_of("Triton"),
         0.25,
         0.10,
         "^first",
@@ -118,7 +118,7 @@ GOALS = [
     _at_most(
         "one more kernel, share of Triton's time, worst",
         "compile",
-        _share_of_triton,
+        _share_of("Triton"),
         0.75,
         0.40,
         "^one more",
@@ -133,6 +133,54 @@ GOALS = [
         combine=min,
     ),
     Goal("its samples against tileiras, mean", "samples", _against(TILEIRAS), 1),
+    _at_most(
+        "compiling, share of tileiras's time, worst",
+        "cutile-compile",
+        _share_of(TILEIRAS),
+        1,
+    ),
+    Goal("thread kernels against nvcc, mean", "threads", _against(NVCC), 0.97, 1.05),
+    Goal("thread kernels against Numba-CUDA, mean", "threads", _against(NUMBA), 1.10),
+    Goal(
+        "thread kernels against Numba-CUDA, worst",
+        "threads",
+        _against(NUMBA),
+        0.95,
+        combine=min,
+    ),
+    _at_most(
+        "thread launch, us over the bare call, worst",
+        "thread-launch",
+        _extra_microseconds,
+        2,
+    ),
+    *(
+        _at_most(
+            f"{title}, share of Numba-CUDA's time",
+            "thread-compile",
+            _share_of(NUMBA),
+            0.25,
+            0.10,
+            cases,
+        )
+        for title, cases in [("first kernel", "^first"), ("worst later one", "^later")]
+    ),
+    Goal(
+        "200 device functions, times as long as 20",
+        "thread-compile",
+        lambda row: row.seconds[OURS],
+        12,
+        cases="device functions$",
+        combine=lambda times: times[-1] / times[0],
+        lower_is_better=True,
+    ),
+    Goal(
+        "the emulator against Numba's simulator",
+        "emulator",
+        _against(NUMBA),
+        100,
+        cases="^second",
+    ),
 ]
 
 

@@ -23,9 +23,14 @@ TITLES = {
     "launch": "Launching",
     "compile": "Compiling",
     "cutile": "The examples under Smalti and under tileiras",
+    "cutile-compile": "Compiling to a cubin, in processor time",
     "samples": "The kernels of cuTile's samples",
+    "threads": "Thread kernels",
+    "thread-launch": "Launching a thread kernel",
+    "thread-compile": "Compiling thread kernels",
+    "emulator": "A 64 x 64 x 64 matmul of threads with no GPU",
 }
-PLOTTED = ["gemm", "attention", "memory"]
+PLOTTED = ["gemm", "attention", "memory", "cutile", "threads"]
 
 
 def main() -> None:

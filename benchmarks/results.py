@@ -9,6 +9,8 @@ from benchmarks.suites import SUITES
 
 OURS = "Smalti"
 TILEIRAS = "tileiras"
+NUMBA = "Numba-CUDA"
+NVCC = "nvcc"
 EXAMPLE = "our example"
 _FORMAT = 1
 # A rate is work over seconds, in these multiples. A time is seconds in these.

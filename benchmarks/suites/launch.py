@@ -1,4 +1,4 @@
-"""The suite of the host's time for one launch with three PyTorch tensors."""
+"""The suites of the host's time for one launch with three arrays."""
 
 import ctypes
 import statistics
@@ -6,14 +6,18 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import torch
+from torch import Tensor
 
 import smalti.tile as ct
 from benchmarks import driver
 from benchmarks.checking import Expected, empty, random
-from benchmarks.results import OURS, Row
+from benchmarks.peers import threads as peer
+from benchmarks.results import NUMBA, OURS, Row
 from benchmarks.timing import orders
 from benchmarks.worker import Step, Worker
 from examples.vector_add import vector_add_kernel
@@ -28,18 +32,38 @@ EMPTY_KERNEL = b"""
 """
 
 
-def launch(worker: Worker) -> None:
-    row = Row("three tensors", "us")
-    if worker.plan([row]) and not worker.options.check_only:
-        step = Step("launch", "launching", 60)
-        worker.attempt(step, lambda: _measure(row, not worker.options.no_triton))
-        worker.finish(row)
+Batches = dict[str, Callable[[], None]]
 
 
-def _measure(row: Row, with_triton: bool) -> None:
-    a, b = (random(SIZE, dtype=torch.float32) for _ in range(2))
-    out = empty(SIZE, dtype=torch.float32)
+def tiles(worker: Worker) -> None:
+    _suite(worker, {"three tensors": partial(_tile_batches, worker)})
 
+
+def threads(worker: Worker) -> None:
+    from smalti import cuda
+
+    languages = {OURS: cuda}
+    if version := peer.numba_version():
+        worker.add_software(version)
+        languages[NUMBA] = peer.numba_cuda()
+    cases = {"three device arrays": True, "three tensors": False}
+    _suite(
+        worker,
+        {name: partial(_thread_batches, languages, own) for name, own in cases.items()},
+    )
+
+
+def _suite(worker: Worker, cases: dict[str, Callable[..., Batches]]) -> None:
+    rows = [Row(name, "us") for name in cases]
+    wanted = worker.plan(rows)
+    for row in rows:
+        if row.case in wanted and not worker.options.check_only:
+            step = Step(row.case, f"launching with {row.case}", 60)
+            worker.attempt(step, partial(_measure, row, cases[row.case]))
+            worker.finish(row)
+
+
+def _tile_batches(worker: Worker, a: Tensor, b: Tensor, out: Tensor) -> Batches:
     def ours() -> None:
         for _ in range(BATCH):
             ct.launch(None, (1,), vector_add_kernel, (a, b, out, SIZE))
@@ -48,8 +72,8 @@ def _measure(row: Row, with_triton: bool) -> None:
         for _ in range(BATCH):
             torch.add(a, b, out=out)
 
-    batches: dict[str, Callable[[], None]] = {OURS: ours, "PyTorch": pytorch}
-    if with_triton:
+    batches: Batches = {OURS: ours, "PyTorch": pytorch}
+    if not worker.options.no_triton:
         from benchmarks.peers.add import add_kernel
 
         def triton() -> None:
@@ -57,6 +81,29 @@ def _measure(row: Row, with_triton: bool) -> None:
                 add_kernel[(1,)](a, b, out, SIZE, SIZE)
 
         batches["Triton"] = triton
+    return batches
+
+
+def _thread_batches(
+    languages: dict[str, Any], own_arrays: bool, *tensors: Tensor
+) -> Batches:
+    def batch_of(language: Any) -> Callable[[], None]:
+        kernel = peer.load(Path(__file__).with_name("thread_add.py"), language)["add"]
+        a, b, out = map(language.as_cuda_array, tensors) if own_arrays else tensors
+
+        def batch() -> None:
+            for _ in range(BATCH):
+                kernel[1, SIZE](a, b, out)
+
+        return batch
+
+    return {side: batch_of(language) for side, language in languages.items()}
+
+
+def _measure(row: Row, make_batches: Callable[..., Batches]) -> None:
+    a, b = (random(SIZE, dtype=torch.float32) for _ in range(2))
+    out = empty(SIZE, dtype=torch.float32)
+    batches = make_batches(a, b, out)
     for batch in batches.values():
         Expected(lambda: [a + b], 1e-6).check(batch, [out])
     batches["driver"] = _bare_batch()

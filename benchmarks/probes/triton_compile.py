@@ -4,7 +4,6 @@ PyTorch and its context are ready before the clock starts. "One more" is a kerne
 new tile sizes after another of its kind, so that Triton does not build a launcher for it.
 """
 
-import json
 import sys
 import time
 from collections.abc import Callable
@@ -14,6 +13,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.checking import Expected, empty, random
+from benchmarks.probes import report, wait_for_turn
 from benchmarks.results import OURS
 
 CASES = [
@@ -75,8 +75,7 @@ def main(side: str) -> None:
     weights = (q.float() @ k.float().mT * 128**-0.5).softmax(-1)
     attended = Expected(lambda: [weights @ v.float()], 0.02)
     torch.cuda.synchronize()
-    print("ready", flush=True)
-    input()
+    wait_for_turn()
 
     def timed(run: Callable[[], None], expected: Expected, out: Tensor) -> float:
         start = time.perf_counter()
@@ -91,7 +90,7 @@ def main(side: str) -> None:
     times.append(timed(partial(matmul, a, b, c, 256), products, c))
     attention(q, k, v, o, 64)
     times.append(timed(partial(attention, q, k, v, o, 128), attended, o))
-    print(json.dumps(dict(zip(CASES, times, strict=True))))
+    report(CASES, times)
 
 
 if __name__ == "__main__":
