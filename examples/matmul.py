@@ -10,6 +10,7 @@ from typing import Any
 import smalti.tile as ct
 
 Tiles = tuple[int, int, int]
+GELU_SCALE = math.sqrt(2 / math.pi)
 
 
 def product_tile(a: ct.Array, b: ct.Array, tiles: Tiles, fast: bool) -> ct.Tile:
@@ -25,8 +26,7 @@ def product_tile(a: ct.Array, b: ct.Array, tiles: Tiles, fast: bool) -> ct.Tile:
 
 def gelu(x: ct.Tile) -> ct.Tile:
     """GELU in its tanh form."""
-    root = math.sqrt(2 / math.pi)
-    inner = x * (x * x * (0.044715 * root) + root)
+    inner = x * (x * x * (0.044715 * GELU_SCALE) + GELU_SCALE)
     half = x * 0.5
     return half * ct.tanh(inner, rounding_mode=ct.RoundingMode.APPROX) + half
 
