@@ -1,6 +1,8 @@
 """The thread language: kernels say what one thread does, as in `numba.cuda`."""
 
 from smalti.cuda import cudadrv, errors, types
+from smalti.cuda._allocation import const, local, shared
+from smalti.cuda._extern import declare_device
 from smalti.cuda._host_arrays import (
     as_cuda_array,
     device_array,
@@ -43,6 +45,7 @@ from smalti.cuda._host_memory import (
     pinned_array,
     pinned_array_like,
 )
+from smalti.cuda._iteration import literal_unroll
 from smalti.cuda._typeof import from_dtype, typeof
 from smalti.cuda.cudadrv import devicearray, devices, driver
 from smalti.cuda.cudadrv.devices import gpus, require_context
@@ -62,9 +65,11 @@ __all__ = [
     "MemoryPointer",
     "as_cuda_array",
     "close",
+    "const",
     "cuda_error",
     "cudadrv",
     "current_context",
+    "declare_device",
     "default_stream",
     "defer_cleanup",
     "detect",
@@ -88,6 +93,8 @@ __all__ = [
     "is_fp8_supported",
     "legacy_default_stream",
     "list_devices",
+    "literal_unroll",
+    "local",
     "managed_array",
     "mapped",
     "mapped_array",
@@ -102,6 +109,7 @@ __all__ = [
     "profiling",
     "require_context",
     "select_device",
+    "shared",
     "stream",
     "synchronize",
     "to_device",

@@ -90,6 +90,10 @@ class Closure:
         return f"the function {self.source.name} of line {self.source.node.lineno}"
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        return self.run(self.bind(arguments, keywords))
+
+    def run(self, variables: dict[str, Any]) -> Any:
+        """Inlines the function, given the values of its parameters."""
         emit = emitter()
         caller = emit.frame
         if caller.depth >= MAX_CALL_DEPTH:
@@ -97,7 +101,6 @@ class Closure:
                 f"calls are nested more than {MAX_CALL_DEPTH} deep; all calls are "
                 "inlined, so recursion must end on a compile-time condition"
             )
-        variables = self.bind(arguments, keywords)
         frame = emit.frame = Frame(self.source, self.outer, caller, variables)
         statements.run(frame, self.source.flow.body)
         emit.frame = caller

@@ -1,0 +1,106 @@
+"""Arrays in shared, local and constant memory."""
+
+import math
+from typing import Any
+
+from smalti.cuda import types
+from smalti.cuda._casts import cast
+from smalti.cuda._memory import alignment_of, contiguous, size_of
+from smalti.cuda._registry import builtin
+from smalti.cuda._typeof import as_type
+from smalti.cuda._values import Array, Pointer, Value, make, require_constant, type_of
+from smalti.cuda.errors import RequireLiteralValue, TypingError
+
+_DYNAMIC_SHARED_BYTES = "kind = 14 : i32"
+
+# The hardware has less local memory for a thread, and less shared memory for a block.
+_MAX_BYTES = 512 * 1024
+
+
+class shared:
+    """Memory that the threads of one block share."""
+
+    @staticmethod
+    @builtin
+    def array(shape: Any, dtype: Any, alignment: int | None = None) -> Any:
+        """An array of constant shape, whose contents are undefined at first.
+
+        With the shape 0, it spans the dynamic shared memory that the launch asks for.
+        All such arrays begin at the same address.
+        """
+        kind, extents, alignment = _describe(shape, dtype, alignment)
+        if extents != (0,):
+            return _allocate("simt.shared_array", kind, extents, alignment)
+        size = make(
+            "simt.special_register", types.uint32, attributes=_DYNAMIC_SHARED_BYTES
+        )
+        count = cast(size, types.int64) // size_of(kind.dtype)
+        return contiguous(kind, make("simt.dynamic_shared", types.voidptr), (count,))
+
+
+class local:
+    """Memory that belongs to one thread."""
+
+    @staticmethod
+    @builtin
+    def array(shape: Any, dtype: Any, alignment: int | None = None) -> Any:
+        """An array of constant shape, whose contents are undefined at first."""
+        return _allocate("simt.local_array", *_describe(shape, dtype, alignment))
+
+
+class const:
+    """Memory that is filled when the kernel is compiled, and is never written."""
+
+    @staticmethod
+    @builtin
+    def array_like(ndarray: Any) -> Any:
+        """A read-only copy of a NumPy array that is a global or a closure's variable."""
+        if not isinstance(ndarray, Array):
+            raise TypingError(f"array_like() needs an array, not {type_of(ndarray)}")
+        return ndarray
+
+
+def _describe(shape: Any, dtype: Any, alignment: Any) -> tuple[Any, tuple[int, ...], int]:
+    extents = require_constant(shape if isinstance(shape, tuple) else (shape,), "a shape")
+    if not all(isinstance(each, int) for each in extents):
+        raise TypingError(
+            f"a shape is an integer or a tuple of them, not {type_of(shape)}"
+        )
+    try:
+        element = as_type(dtype.type if isinstance(dtype, Value) else dtype)
+    except TypeError:
+        raise TypingError(f"{dtype!r} does not name a dtype") from None
+    if isinstance(element, types.NestedArray):
+        element, extents = element.dtype, extents + element.shape
+    kind = types.Array(element, len(extents), "C")
+
+    alignment = require_constant(alignment, "an alignment")
+    if alignment is not None and not isinstance(alignment, int):
+        raise RequireLiteralValue(
+            f"an alignment is a constant integer, not {alignment!r}"
+        )
+    if alignment is not None and (alignment < 8 or alignment.bit_count() != 1):
+        raise ValueError(f"an alignment is a power of two, 8 or more, not {alignment}")
+    return kind, tuple(map(int, extents)), max(alignment or 1, alignment_of(element))
+
+
+def _allocate(
+    op: str, kind: types.Array, shape: tuple[int, ...], alignment: int
+) -> Array:
+    size = math.prod(shape) * size_of(kind.dtype)
+    if min(shape, default=1) <= 0:
+        raise ValueError(f"an array's extents must be positive, not {shape}")
+    if max(size, alignment) > _MAX_BYTES:
+        raise ValueError(f"an array of {size} bytes is over the limit of {_MAX_BYTES}")
+    return contiguous(kind, allocate(op, size, alignment), shape)
+
+
+def allocate(op: str, size: int, alignment: int) -> Pointer:
+    attributes = f"bytes = {size} : i64, alignment = {alignment} : i64"
+    data: Pointer = make(op, types.voidptr, attributes=attributes)
+    return data
+
+
+def temporary(kind: types.Type) -> Pointer:
+    """Room for one value, in local memory."""
+    return allocate("simt.local_array", size_of(kind), alignment_of(kind))

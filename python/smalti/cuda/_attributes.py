@@ -1,0 +1,164 @@
+"""Reads and writes attributes, and freezes the host's objects that a kernel reads."""
+
+import ast
+import enum
+import operator
+from collections.abc import Callable
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from smalti.cuda import types
+from smalti.cuda._arrays import field_view, slice_indices
+from smalti.cuda._casts import bitcast, cast, retyped, unwrap
+from smalti.cuda._context import current
+from smalti.cuda._memory import constant_data, contiguous, load
+from smalti.cuda._registry import Computed, builtin, getters
+from smalti.cuda._typeof import as_dtype, as_type, from_dtype, is_type, typeof
+from smalti.cuda._values import (
+    Aggregate,
+    Array,
+    Pointer,
+    Value,
+    as_value,
+    constant,
+    type_of,
+)
+from smalti.cuda.errors import TypingError
+from smalti.frontend import expressions, statements
+from smalti.frontend.scopes import Frame
+from smalti.frontend.values import NUMBERS
+
+_AS_THEY_ARE = {*NUMBERS, str, type(None), type, ModuleType, FunctionType}
+
+
+def freeze(value: Any) -> Any:
+    """What a kernel sees of a global, a closure's variable or a host's attribute."""
+    if type(value) in _AS_THEY_ARE or isinstance(value, Value | types.Type | enum.Enum):
+        return value
+    if isinstance(value, Computed):
+        return value._compute()
+    if isinstance(value, tuple):
+        return tuple.__new__(type(value), map(freeze, value))
+    if isinstance(value, np.generic):
+        return _frozen_scalar(value)
+    if isinstance(value, complex):
+        return as_value(complex(value))
+    if isinstance(value, np.ndarray):
+        return _frozen_array(value)
+    if hasattr(type(value), "__cuda_array_interface__") or (
+        "__cuda_array_interface__" in getattr(value, "__dict__", ())
+    ):
+        return _device_array(value)
+    return as_type(value) if is_type(value) or isinstance(value, np.dtype) else value
+
+
+def read_once(key: object, read: Callable[[], Any]) -> Any:
+    """Freezes a global, so that each later variant of the kernel sees the same."""
+    frozen = current().frozen
+    if key not in frozen:
+        value = read()
+        frozen[key] = value.copy("A") if type(value) is np.ndarray else value
+    return freeze(frozen[key])
+
+
+def _frozen_scalar(value: Any) -> Any:
+    kind = from_dtype(value.dtype)
+    if isinstance(value, str | bytes):
+        return value.item()  # type: ignore[union-attr]
+    if isinstance(kind, types.Record):
+        return constant_data(value.tobytes(), 16).to(kind)
+    if isinstance(kind, types.Complex):
+        return cast(complex(value), kind)
+    if isinstance(kind, types.NPDatetime | types.NPTimedelta):
+        return retyped(as_value(int(value.view(np.int64))), kind)
+    if isinstance(kind, types.NarrowFloat) and kind.bitwidth == 8:
+        return bitcast(constant(value.tobytes()[0], types.uint8), kind)
+    return constant(value.item(), kind)
+
+
+def _frozen_array(array: np.ndarray[Any, Any]) -> Array:
+    kind: Any = typeof(array)
+    layout: Any = "F" if kind.layout == "F" else "C"
+    data = constant_data(array.tobytes(layout), 16)
+    return contiguous(kind.copy(layout=layout, readonly=True), data, array.shape)
+
+
+def _device_array(array: Any) -> Any:
+    interface, kind = array.__cuda_array_interface__, typeof(array)
+    current().captured.append(array)
+    data = cast(interface["data"][0], types.voidptr)
+    if not isinstance(kind, types.Array):
+        return load(data, kind)
+    if kind.is_contig:
+        return contiguous(kind, data, tuple(interface["shape"]))
+    return Array(kind, data, tuple(interface["shape"]), tuple(interface["strides"]))
+
+
+def get(owner: Any, name: str) -> Any:
+    """`owner.name`."""
+    is_typed = isinstance(owner, Value | tuple | enum.Enum) or type(owner) in NUMBERS
+    if not is_typed:
+        return _of_host_object(owner, name)
+    kind = type_of(owner)
+    if isinstance(kind, types.Record) and name in kind.fields:
+        return owner[name]
+    if isinstance(owner, Aggregate) and name in kind._fields:
+        return owner.parts[list(kind._fields).index(name)]
+    for getter in getters(kind, name):
+        if (found := getter(owner)) is not NotImplemented:
+            return freeze(found)
+    if isinstance(kind, types.Optional):
+        return get(unwrap(owner), name)
+    if isinstance(owner, Array) and name in getattr(kind.dtype, "fields", ()):
+        return field_view(owner, name)
+    if isinstance(owner, tuple | enum.Enum) and hasattr(owner, name):
+        return freeze(getattr(owner, name))
+    raise AttributeError(f"{kind} has no attribute `{name}`")
+
+
+def _of_host_object(owner: Any, name: str) -> Any:
+    if isinstance(owner, types.Type) and name in ("type", "kind", "itemsize"):
+        return owner if name == "type" else getattr(as_dtype(owner), name)
+    if isinstance(owner, slice) and name == "indices":
+        return builtin(lambda extent: slice_indices(owner, cast(extent, types.int64)))
+    if name == "from_buffer" and type(owner).__name__ == "FFI":
+        return _from_buffer
+    if isinstance(owner, ModuleType | type):
+        return read_once((owner, name), lambda: getattr(owner, name))
+    return freeze(getattr(owner, name))
+
+
+@builtin
+def _from_buffer(array: Any) -> Pointer:
+    """The method of cffi's `FFI`."""
+    if not isinstance(array, Array) or not array.type.is_contig:
+        raise TypingError(f"from_buffer() needs a contiguous array, not {type_of(array)}")
+    return array.data.to(types.CPointer(array.type.dtype))
+
+
+def put(frame: Frame, target: ast.Attribute, owner: Any, value: Any) -> None:
+    """`owner.name = value`, where `target` is the left side."""
+    kind, name = type_of(owner), target.attr
+    if name in getattr(kind.dtype if isinstance(owner, Array) else kind, "fields", ()):
+        if isinstance(owner, Value):
+            owner[name] = value
+            return
+    elif (replaced := getattr(kind, "_with_field", None)) is not None:
+        statements.assign(frame, target.value, replaced(owner, name, value))
+        return
+    raise TypingError(f"cannot assign to the attribute `{name}` of {kind}")
+
+
+def store(frame: Frame, target: ast.expr, value: Any) -> None:
+    """Assigns to an item or an attribute."""
+    assert isinstance(target, ast.Subscript | ast.Attribute)
+    owner = expressions.evaluate(frame, target.value)
+    if isinstance(target, ast.Attribute):
+        frame.node = target
+        put(frame, target, owner, value)
+        return
+    key = expressions.evaluate(frame, target.slice)
+    frame.node = target
+    expressions.operate(operator.setitem, owner, key, value)

@@ -1,0 +1,62 @@
+"""What the trace of a thread kernel knows and gathers, besides its IR."""
+
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from smalti.cuda.types import Type
+
+# An exception's class and arguments, and the function, file and line that raise it.
+Raised = tuple[type[BaseException], tuple[Any, ...], tuple[str, str, int]]
+
+
+class Settings(NamedTuple):
+    """The options that change what the code of one function means."""
+
+    fastmath: bool = False
+    debug: bool = False
+    boundscheck: bool = False
+    weak_literals: bool = False
+
+    @staticmethod
+    def of(options: object) -> "Settings":
+        return Settings(*(bool(getattr(options, x, False)) for x in Settings._fields))
+
+
+class Context:
+    """The state of one module's trace."""
+
+    def __init__(self, arch: str, settings: Settings) -> None:
+        self.arch = arch
+        # Of the function that is being traced: its settings, and which of its pointer
+        # parameters it may write through.
+        self.settings = settings
+        self.written: set[int] = set()
+        self.result_type: Type | None = None  # If it is declared.
+        # Only a kernel that is compiled for debugging reports its exceptions.
+        self.reports = settings.debug
+        self.exceptions: list[Raised] = []
+        self.cooperative = False
+        self.links: list[Any] = []
+        # Device arrays whose addresses are compiled in, and which must stay alive.
+        self.captured: list[Any] = []
+        # The globals that it has read, as they were the first time.
+        self.frozen: dict[object, Any] = {}
+        # Why the arithmetic of a line is in float64, by file and line.
+        self.widened: dict[tuple[str, int], str] = {}
+        self.functions: dict[object, Any] = {}
+        self.open_functions: list[Any] = []  # Those that are being traced.
+        self.symbols = 0
+
+
+active: ContextVar[Context] = ContextVar("context")
+
+
+def current() -> Context:
+    try:
+        return active.get()
+    except LookupError:
+        raise RuntimeError("this can be used only inside a kernel") from None
+
+
+def options() -> Settings:
+    return current().settings

@@ -1,0 +1,125 @@
+"""Finds what a call in a kernel means."""
+
+import abc
+import enum
+import functools
+import operator
+from collections.abc import Sequence
+from types import BuiltinFunctionType, FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from smalti.cuda import _attributes, _outline, types
+from smalti.cuda._casts import cast
+from smalti.cuda._context import Settings, options
+from smalti.cuda._conversions import best_match
+from smalti.cuda._registry import builtin, implementations
+from smalti.cuda._typeof import as_type
+from smalti.cuda._values import Value, require_constant, type_of
+from smalti.cuda.errors import TypingError
+from smalti.frontend import expressions
+from smalti.frontend.calls import Closure
+from smalti.frontend.flow import parameter_names
+
+Declared = tuple[tuple[types.Type, ...], types.Type | None]
+
+_OPERATORS = {
+    divmod,
+    *(getattr(operator, x) for x in operator.__all__ if hasattr(operator, f"__{x}__")),
+    *(operator.and_, operator.or_, operator.not_, operator.is_, operator.is_not),
+} - {operator.abs, operator.call}
+
+
+class JitFunction(abc.ABC):
+    """The base of what `cuda.jit` makes. A kernel can call any of them."""
+
+    py_func: FunctionType
+    options: Any
+    # The signatures that it is limited to, if any.
+    declared: Sequence[Declared]
+
+
+@builtin
+def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
+    """Calls anything that a kernel can call."""
+    while isinstance(callee, MethodType | functools.partial):
+        if isinstance(callee, MethodType):
+            callee, arguments = callee.__func__, (callee.__self__, *arguments)
+        else:
+            arguments = (*callee.args, *arguments)
+            callee, keywords = callee.func, callee.keywords | keywords
+    if callee is operator.abs:
+        callee = abs
+    if isinstance(callee, BuiltinFunctionType) and callee in _OPERATORS and not keywords:
+        return expressions.operate(callee, *arguments)
+    if isinstance(callee, type) and issubclass(callee, np.number | np.bool_):
+        callee = callee if issubclass(callee, np.timedelta64) else as_type(callee)
+
+    candidates = implementations(callee)
+    for implementation in candidates:
+        if (result := implementation(*arguments, **keywords)) is not NotImplemented:
+            return result
+    if isinstance(callee, JitFunction):
+        return _call_jitted(callee, arguments, keywords)
+    if type(callee) is Closure:
+        return callee(*arguments, **keywords)
+    if isinstance(callee, types.Type) and len(arguments) == 1 and not keywords:
+        return cast(arguments[0], callee)
+    if isinstance(callee, type) and issubclass(callee, tuple):
+        return callee(*arguments, **keywords)
+    if isinstance(callee, enum.EnumType):
+        return callee(*require_constant(arguments, "the value of a member"))
+
+    # What Numba has compiled for the CPU keeps its Python function.
+    function = getattr(getattr(callee, "_dispatcher", callee), "py_func", callee)
+    if isinstance(function, FunctionType) and not candidates:
+        closure = Closure.of(function)
+        return _outline.call(
+            closure, _bind(closure, arguments, keywords), options(), None
+        )
+    name = getattr(callee, "__name__", None) or repr(callee)
+    if isinstance(callee, Value) or not callable(callee):
+        raise TypingError(f"{type_of(callee)} cannot be called")
+    if not candidates and not isinstance(callee, types.Type):
+        raise TypingError(f"a kernel cannot call {name}()")
+    listed = [str(type_of(each)) for each in arguments]
+    listed += [f"{key}={type_of(each)}" for key, each in keywords.items()]
+    raise TypingError(f"{name}() cannot be called with ({', '.join(listed)})")
+
+
+def _bind(closure: Closure, arguments: Any, keywords: Any) -> dict[str, Any]:
+    bound = closure.bind(arguments, keywords)
+    return {name: _attributes.freeze(value) for name, value in bound.items()}
+
+
+def _call_jitted(callee: JitFunction, arguments: Any, keywords: Any) -> Any:
+    closure, outer = Closure.of(callee.py_func), options()
+    variables, result_type = _bind(closure, arguments, keywords), None
+    if callee.declared:
+        names = parameter_names(closure.source.node.args)
+        given = [variables[name] for name in names]
+        converted, result_type = convert(closure.source.name, given, callee.declared)
+        variables = dict(zip(names, converted, strict=True))
+    own = Settings.of(callee.options)
+    settings = own._replace(
+        fastmath=own.fastmath or outer.fastmath,
+        boundscheck=own.boundscheck or outer.boundscheck,
+        weak_literals=own.weak_literals or outer.weak_literals,
+    )
+    if getattr(callee.options, "inline", None) in ("always", True):
+        return _outline.inline(closure, variables, settings, result_type)
+    return _outline.call(closure, variables, settings, result_type)
+
+
+def convert(
+    name: str, arguments: Sequence[Any], declared: Sequence[Declared]
+) -> tuple[list[Any], types.Type | None]:
+    """The arguments at the types of the signature that suits best, and its result."""
+    kinds = list(map(type_of, arguments))
+    position = best_match(kinds, [each for each, _ in declared])
+    if position is None:
+        offered = " or ".join(f"({', '.join(map(str, each))})" for each, _ in declared)
+        raise TypingError(f"{name}() takes {offered}, not ({', '.join(map(str, kinds))})")
+    wanted, result = declared[position]
+    return list(map(cast, arguments, wanted)), result

@@ -1,0 +1,235 @@
+"""What the thread language adds to the interpreter's syntax, or does another way."""
+
+import ast
+import functools
+import operator
+from typing import Any
+
+from smalti.cuda import _attributes, _functions, _iteration, _patterns, errors, types
+from smalti.cuda._casts import cast, truth
+from smalti.cuda._context import current
+from smalti.cuda._conversions import unify
+from smalti.cuda._operators import IN_PLACE, operate
+from smalti.cuda._raising import raise_if, throw
+from smalti.cuda._values import as_value, require_constant, type_of
+from smalti.frontend import expressions, statements
+from smalti.frontend.branches import choose, negate
+from smalti.frontend.emitter import Language, StaticEvalError, emitter
+from smalti.frontend.expressions import OPERATORS, evaluate
+from smalti.frontend.scopes import Frame
+from smalti.frontend.values import NUMBERS, Unset
+
+
+def _name(frame: Frame, node: ast.Name) -> Any:
+    name, scope = node.id, frame
+    while name not in scope.variables and name not in scope.locals:
+        if not isinstance(scope.outer, Frame):
+            return _attributes.read_once((scope.outer, name), lambda: frame.look_up(name))
+        scope = scope.outer
+    return _attributes.freeze(frame.look_up(name))  # It may be a parameter's default.
+
+
+def _constant(frame: Frame, node: ast.Constant) -> Any:
+    return as_value(node.value) if type(node.value) is complex else node.value
+
+
+def _attribute(frame: Frame, node: ast.Attribute) -> Any:
+    owner = evaluate(frame, node.value)
+    frame.node = node
+    return _attributes.get(owner, node.attr)
+
+
+def _subscript(frame: Frame, node: ast.Subscript) -> Any:
+    container, key = evaluate(frame, node.value), evaluate(frame, node.slice)
+    frame.node = node
+    return _attributes.freeze(operate(operator.getitem, container, key))
+
+
+def _call(frame: Frame, node: ast.Call) -> Any:
+    callee = evaluate(frame, node.func)
+    arguments, keywords = expressions.arguments_of(frame, node)
+    return _functions.call(callee, *arguments, **keywords)
+
+
+def _literal(node: ast.expr) -> Any:
+    """The number that Python itself makes of an expression of literals, or None."""
+    if type(node) is ast.Constant:
+        return node.value if type(node.value) in (*NUMBERS, complex) else None
+    if type(node) is ast.UnaryOp and type(node.op) is not ast.Not:
+        operands = [_literal(node.operand)]
+    elif type(node) is ast.BinOp and (right := _literal(node.right)) is not None:
+        operands = [_literal(node.left), right]
+        if type(node.op) in (ast.Pow, ast.LShift) and type(right) is int and right > 128:
+            return None
+    else:
+        return None
+    try:
+        return None if None in operands else OPERATORS[type(node.op)](*operands)
+    except (ArithmeticError, TypeError, ValueError):
+        return None
+
+
+def _arithmetic(frame: Frame, node: ast.BinOp | ast.UnaryOp) -> Any:
+    if (folded := _literal(node)) is not None:
+        return _attributes.freeze(folded)
+    if isinstance(node, ast.BinOp):
+        return expressions.binary(frame, node, node.left, node.op, node.right)
+    if isinstance(node.op, ast.Not):
+        return negate(expressions.test(frame, node.operand))
+    value = evaluate(frame, node.operand)
+    frame.node = node
+    return operate(OPERATORS[type(node.op)], value)
+
+
+def _boolean(frame: Frame, node: ast.BoolOp, position: int = 0) -> Any:
+    """`and` and `or`, whose result is one of their operands."""
+    value = evaluate(frame, node.values[position])
+    if position + 1 == len(node.values):
+        return value
+    arms = [lambda: _boolean(frame, node, position + 1), lambda: value]
+    decides = isinstance(node.op, ast.Or)
+    return choose(frame, truth(value), arms[decides], arms[not decides])
+
+
+def _named(frame: Frame, node: ast.NamedExpr) -> Any:
+    value = frame.variables[node.target.id] = evaluate(frame, node.value)
+    return value
+
+
+def _list(frame: Frame, node: ast.List | ast.Set) -> tuple[Any, ...]:
+    """A kernel cannot change a list, so it is a tuple whose items have one type."""
+    items = evaluate(frame, ast.copy_location(ast.Tuple(node.elts, ast.Load()), node))
+    kinds = set(map(type_of, items))
+    common = functools.reduce(lambda a, b: a and unify(a, b), kinds) if kinds else None
+    if len(kinds) == 1 or common is None:
+        return tuple(items)
+    return tuple(cast(each, common) for each in items)
+
+
+def _augmented_assign(frame: Frame, node: ast.AugAssign) -> None:
+    def updated(old: Any) -> Any:
+        change = evaluate(frame, node.value)
+        frame.node = node
+        return operate(IN_PLACE[OPERATORS[type(node.op)]], old, change)
+
+    target = node.target
+    if isinstance(target, ast.Name):
+        frame.variables[target.id] = updated(evaluate(frame, target))
+        return
+    owner = evaluate(frame, target.value)
+    if isinstance(target, ast.Attribute):
+        _attributes.put(
+            frame, target, owner, updated(_attributes.get(owner, target.attr))
+        )
+        return
+    key = evaluate(frame, target.slice)
+    frame.node = target
+    operate(operator.setitem, owner, key, updated(operate(operator.getitem, owner, key)))
+
+
+def _for(frame: Frame, node: ast.For) -> None:
+    statements.loop_over(frame, node, _iteration.span(evaluate(frame, node.iter)))
+
+
+def _return(frame: Frame, node: ast.Return) -> None:
+    value = None if node.value is None else evaluate(frame, node.value)
+    frame.node, declared = node, current().result_type
+    if declared is not None and frame is emitter().function.frame:
+        if declared is types.none and value is not None:
+            what = "this function" if frame.caller else "a kernel"
+            raise errors.TypingError(
+                f"{what} must have a void return type, and returns {type_of(value)}"
+            )
+        value = cast(value, declared)
+    statements.leave(frame, value)
+
+
+def _assert(frame: Frame, node: ast.Assert) -> None:
+    if __debug__:  # As in Python, and so in Numba, `python -O` drops assertions.
+        failed = negate(expressions.test(frame, node.test))
+        message = () if node.msg is None else (_reported(evaluate(frame, node.msg)),)
+        frame.node = node
+        raise_if(failed, AssertionError, *message)
+
+
+def _raise(frame: Frame, node: ast.Raise) -> None:
+    if node.exc is None:
+        raise SyntaxError("a kernel cannot use `raise` without an exception")
+    is_call = isinstance(node.exc, ast.Call)
+    kind = evaluate(frame, node.exc.func if is_call else node.exc)  # type: ignore[attr-defined]
+    arguments = expressions.arguments_of(frame, node.exc)[0] if is_call else ()  # type: ignore[arg-type]
+    frame.node = node
+    if isinstance(kind, BaseException):
+        kind, arguments = type(kind), kind.args
+    if not (isinstance(kind, type) and issubclass(kind, BaseException)):
+        raise errors.TypingError(f"`raise` needs an exception, not {type_of(kind)}")
+    throw(kind, *map(_reported, arguments))
+
+
+def _reported(value: Any) -> Any:
+    """An argument of an exception. Only what is known at compile time is reported."""
+    try:
+        return require_constant(value, "")
+    except errors.RequireLiteralValue:
+        return f"<{type_of(value)}>"
+
+
+def _delete(frame: Frame, node: ast.Delete) -> None:
+    for target in node.targets:
+        if not isinstance(target, ast.Name):
+            raise SyntaxError("a kernel can delete only variables")
+        frame.variables[target.id] = Unset(NameError(f"`{target.id}` has been deleted"))
+
+
+def _global(frame: Frame, node: ast.Global) -> None:
+    if assigned := frame.locals.intersection(node.names):
+        raise SyntaxError(f"a kernel cannot assign to the global `{min(assigned)}`")
+
+
+LANGUAGE = Language(
+    package="smalti.cuda",
+    substitute=lambda callee: functools.partial(_functions.call, callee),
+    hole_for=lambda value: _patterns.hole_of(type_of(value)),
+    truth=truth,
+    span=lambda value: None,
+    errors={
+        SyntaxError: errors.UnsupportedBytecodeError,
+        NameError: errors.TypingError,
+        TypeError: errors.TypingError,
+        AttributeError: errors.TypingError,
+        LookupError: errors.TypingError,
+        ValueError: errors.NumbaValueError,
+        ArithmeticError: errors.NumbaValueError,
+        RecursionError: errors.UnsupportedError,
+        AssertionError: errors.TypingError,
+        StaticEvalError: errors.ConstantInferenceError,
+        NotImplementedError: errors.UnsupportedError,
+        RuntimeError: errors.InternalError,
+    },
+    syntax={
+        ast.Name: _name,
+        ast.Constant: _constant,
+        ast.Attribute: _attribute,
+        ast.Subscript: _subscript,
+        ast.Call: _call,
+        ast.BinOp: _arithmetic,
+        ast.UnaryOp: _arithmetic,
+        ast.BoolOp: _boolean,
+        ast.NamedExpr: _named,
+        ast.List: _list,
+        ast.Set: _list,
+        ast.AugAssign: _augmented_assign,
+        ast.For: _for,
+        ast.Return: _return,
+        ast.Assert: _assert,
+        ast.Raise: _raise,
+        ast.Delete: _delete,
+        ast.Global: _global,
+    },
+    operate=operate,
+    store=_attributes.store,
+    unpack=_iteration.unpack,
+    join=_patterns.join,
+    widen=_patterns.widen,
+    lenient=True,
+)

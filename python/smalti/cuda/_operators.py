@@ -1,0 +1,230 @@
+"""Finds what an operator means for its operands, and has those on tuples and enums."""
+
+import enum
+import functools
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from smalti.cuda import _arithmetic, _memory, types
+from smalti.cuda._casts import cast, retyped, select, truth, unwrap
+from smalti.cuda._patterns import varies
+from smalti.cuda._raising import raise_if
+from smalti.cuda._registry import attribute, builtin, implementations, implements
+from smalti.cuda._typeof import as_dtype, as_type
+from smalti.cuda._values import (
+    Array,
+    Scalar,
+    Value,
+    as_value,
+    known,
+    require_constant,
+    type_of,
+)
+from smalti.cuda.errors import TypingError
+from smalti.frontend.branches import either, negate
+from smalti.frontend.values import NUMBERS
+
+_SYMBOLS = {
+    "add": "+", "sub": "-", "mul": "*", "truediv": "/", "floordiv": "//", "mod": "%",
+    "pow": "**", "matmul": "@", "lshift": "<<", "rshift": ">>", "and_": "&", "or_": "|",
+    "xor": "^",
+}  # fmt: skip
+# Each operator that has a form in place, and that form.
+IN_PLACE = {
+    getattr(operator, x): getattr(operator, f"i{x.rstrip('_')}") for x in _SYMBOLS
+}
+_NOT_IN_PLACE = {second: first for first, second in IN_PLACE.items()}
+_SYMBOLS |= {
+    "eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">=", "neg": "-",
+    "pos": "+", "invert": "~", "contains": "in", "getitem": "[]", "setitem": "[] =",
+}  # fmt: skip
+_ORDERS = (operator.lt, operator.le, operator.gt, operator.ge)
+
+# A run-time index into a longer tuple of constants reads a table.
+_MAX_SELECTED = 8
+
+
+@builtin
+def operate(function: Callable[..., Any], *operands: Any) -> Any:
+    """Applies `divmod` or a function of the module `operator`."""
+    plain = _NOT_IN_PLACE.get(function, function)
+    if plain in _arithmetic.CASES:
+        kinds = list(map(type_of, operands))
+        if _arithmetic.REALS.issuperset(kinds):
+            operands = tuple(
+                x.item() if isinstance(x, np.generic) else x for x in operands
+            )
+            if (
+                result := _arithmetic.apply(plain, operands, kinds)
+            ) is not NotImplemented:
+                return result
+    for each in dict.fromkeys((function, plain)):
+        for implementation in implementations(each):
+            if (result := implementation(*operands)) is not NotImplemented:
+                return result
+    simpler = list(map(_simplified, operands))
+    if any(a is not b for a, b in zip(simpler, operands, strict=True)):
+        return operate(function, *simpler)
+    listed = ", ".join(str(type_of(each)) for each in operands)
+    symbol = _SYMBOLS.get(plain.__name__, plain.__name__)
+    raise TypingError(f"there is no operator `{symbol}` for ({listed})")
+
+
+def _simplified(value: Any) -> Any:
+    """What a value stands for where it has no operator of its own."""
+    kind = type_of(value)
+    if isinstance(kind, types.Optional):
+        return unwrap(value)
+    if isinstance(kind, types.IntEnumMember):
+        return cast(value, kind.dtype)
+    return value[()] if isinstance(value, Array) and not value.shape else value
+
+
+def _any(conditions: Iterable[Any]) -> Any:
+    return functools.reduce(either, map(truth, conditions), False)
+
+
+@implements(operator.not_)
+def _not(x: Any) -> Any:
+    return negate(truth(x))
+
+
+@implements(operator.is_)
+def _is(x: Any, y: Any) -> Any:
+    if x is y or not (isinstance(x, Value) or isinstance(y, Value)):
+        return x is y
+    first, second = type_of(x), type_of(y)
+    if types.none in (first, second):
+        other = y if x is None else x
+        return isinstance(other.type, types.Optional) and _not(other.parts[0])
+    if first is not second:
+        return False
+    if isinstance(x, Array):
+        here, there = ((cast(z.data, types.uint64), z.shape, z.strides) for z in (x, y))
+        return operate(operator.eq, here, there)
+    if isinstance(first, types.Record):
+        x, y = (cast(z.to(types.voidptr), types.uint64) for z in (x, y))
+    return operate(operator.eq, x, y)
+
+
+@implements(operator.is_not)
+def _is_not(x: Any, y: Any) -> Any:
+    return _not(operate(operator.is_, x, y))
+
+
+@implements(operator.eq)
+def _equal(x: Any, y: Any) -> Any:
+    if isinstance(x, tuple) and isinstance(y, tuple):
+        if len(x) != len(y):
+            return False
+        return _not(_any(operate(operator.ne, *pair) for pair in zip(x, y, strict=True)))
+    if x is None or y is None:
+        return _is(x, y)
+    first, second = type_of(x), type_of(y)
+    if isinstance(first, types.NumberClass) and isinstance(second, types.NumberClass):
+        return first is second
+    if isinstance(first, types.NumberClass) and isinstance(y, np.dtype):
+        return first.instance_type is as_type(y)
+    if not isinstance(x, Value | complex) and not isinstance(y, Value | complex):
+        return x == y
+    if first is second and isinstance(first, types.EnumMember):
+        return _enum_value(x) == _enum_value(y)
+    for text, other in ((x, y), (y, x)):
+        if isinstance(type_of(text), types.CharSeq | types.UnicodeCharSeq):
+            return _not(_any(_memory.differing_characters(text, other)))
+    return NotImplemented
+
+
+@implements(operator.ne)
+def _unequal(x: Any, y: Any) -> Any:
+    equal = _equal(x, y)
+    return equal if equal is NotImplemented else _not(equal)
+
+
+def _order(function: Callable[..., Any], x: Any, y: Any) -> Any:
+    if type(x) is type(y) and isinstance(x, str | bytes):
+        return function(x, y)
+    if not (isinstance(x, tuple) and isinstance(y, tuple)):
+        return NotImplemented
+    result = function(len(x), len(y))
+    for a, b in reversed(list(zip(x, y, strict=False))):
+        result = select(operate(operator.ne, a, b), operate(function, a, b), result)
+    return result
+
+
+for _function in _ORDERS:
+    implements(_function)(functools.partial(_order, _function))
+
+
+@implements(operator.add)
+def _concatenate(x: Any, y: Any) -> Any:
+    for kind in (tuple, str, bytes):
+        if isinstance(x, kind) and isinstance(y, kind):
+            return operator.add(x, y)
+    return NotImplemented
+
+
+@implements(operator.mul)
+def _repeat(x: Any, y: Any) -> Any:
+    for items, count in ((x, y), (y, x)):
+        if isinstance(items, tuple | str) and isinstance(type_of(count), types.Integer):
+            return items * require_constant(count, "the number of repetitions")
+    return NotImplemented
+
+
+@implements(operator.contains)
+def _contains(container: Any, item: Any) -> Any:
+    if isinstance(container, tuple | set | frozenset):
+        return _any(operate(operator.eq, item, each) for each in container)
+    if isinstance(container, str | bytes | dict):
+        return require_constant(item, "what is looked for") in container
+    return NotImplemented
+
+
+@implements(operator.getitem)
+def _item(container: Any, key: Any) -> Any:
+    if isinstance(container, Value) or type(container) in NUMBERS:
+        return NotImplemented
+    if isinstance(key, slice):
+        bounds = (key.start, key.stop, key.step)
+        return container[slice(*require_constant(bounds, "the bound of this slice"))]
+    if isinstance(container, bytes):
+        container = tuple(cast(each, types.uint8) for each in container)
+    if isinstance(container, tuple) and isinstance(key, Scalar) and known(key) is None:
+        if not isinstance(key.type, types.Integer):
+            return NotImplemented
+        index, count = cast(key, types.int64), len(container)
+        index = select(index < 0, index + count, index) if key.type.signed else index
+        raise_if((index < 0) | (index >= count), IndexError, "tuple index out of range")
+        return item_at(container, index)
+    return container[require_constant(key, "this key")]
+
+
+def is_uniform(items: tuple[Any, ...]) -> bool:
+    """Whether one of the items can be chosen at run time."""
+    kinds = set(map(type_of, items))
+    return len(kinds) == 1 and varies(kinds.pop())
+
+
+def item_at(items: tuple[Any, ...], index: Any) -> Any:
+    """The item of a tuple at a run-time index that is within it."""
+    if not is_uniform(items):
+        require_constant(index, f"an index into {type_of(items)}, whose items differ,")
+    kind, numbers = type_of(items[0]), list(map(known, items))
+    if len(items) > _MAX_SELECTED and kind in _arithmetic.REALS and None not in numbers:
+        table = _memory.constant_data(np.array(numbers, as_dtype(kind)).tobytes(), 8)
+        return _memory.load(_memory.offset_by(table, index * _memory.size_of(kind)), kind)
+    result = items[0]
+    for position, item in enumerate(items[1:], 1):
+        result = select(index == position, item, result)
+    return result
+
+
+@attribute(types.EnumMember, "value")
+def _enum_value(member: Any) -> Any:
+    if isinstance(member, enum.Enum):
+        return member.value
+    return retyped(as_value(member), member.type.dtype)

@@ -1,0 +1,257 @@
+"""Traces a device function into a `func.func`, once for each set of argument types.
+
+A recursive call needs the type of a result that is not known yet. The path that makes
+it is given up at first; once the other paths have given a type, the function is traced
+again, until that type settles.
+"""
+
+import contextlib
+import contextvars
+import enum
+import operator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from smalti.cuda import _patterns, types
+from smalti.cuda._casts import cast
+from smalti.cuda._context import Settings, current
+from smalti.cuda._values import NOWHERE, Pointer, Value, type_of
+from smalti.cuda.errors import RequireLiteralValue, TypingError
+from smalti.frontend import statements, values
+from smalti.frontend.calls import Closure
+from smalti.frontend.emitter import Function, emitter
+from smalti.frontend.scopes import RESULT, Frame
+from smalti.frontend.trace import symbol_for
+from smalti.frontend.values import NUMBERS, MismatchError, UnreachableError
+
+MAX_DEPTH = 400
+_MAX_TRACES = 8
+# Python's stack holds the traces of this many nested calls with room to spare.
+_CALLS_A_STACK = 12
+
+NEVER: Any = object()  # The result of a function that does not return.
+
+
+class Outlined:
+    """A function for one set of argument types."""
+
+    def __init__(self, symbol: str, settings: Settings, result: Any) -> None:
+        self.symbol = symbol
+        self.settings = settings
+        self.result = result  # A pattern.
+        self.written: set[int] = set()
+        self.body: Function | None = None  # None while it is being traced.
+        self.recurses = False
+
+
+class _MustInlineError(Exception):
+    """An argument can neither be passed at run time nor be told from others."""
+
+
+def call(
+    closure: Closure,
+    variables: dict[str, Any],
+    settings: Settings,
+    result_type: types.Type | None,
+) -> Any:
+    """Numbers are passed at run time, unless the function needs to know them."""
+    emit = emitter()
+    caller = emit.frame
+    try:
+        try:
+            return _call(closure, variables, settings, result_type, literals=False)
+        except RequireLiteralValue:
+            if not _has_literal(tuple(variables.values())):
+                raise
+            emit.frame = caller
+            return _call(closure, variables, settings, result_type, literals=True)
+    except _MustInlineError:
+        emit.frame = caller
+        return inline(closure, variables, settings, result_type)
+
+
+def _has_literal(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_has_literal, value))
+    return type(value) in NUMBERS or isinstance(value, enum.Enum)
+
+
+def inline(
+    closure: Closure,
+    variables: dict[str, Any],
+    settings: Settings,
+    result_type: types.Type | None,
+) -> Any:
+    context = current()
+    outer, context.settings = context.settings, settings
+    try:
+        result = closure.run(variables)
+    finally:
+        context.settings = outer
+    return result if result_type is None else cast(result, result_type)
+
+
+def _call(
+    closure: Closure,
+    variables: dict[str, Any],
+    settings: Settings,
+    result_type: types.Type | None,
+    literals: bool,
+) -> Any:
+    emit, context = emitter(), current()
+    passed: list[Any] = []
+
+    def describe(value: Any) -> tuple[Any, Any]:
+        """An argument's pattern, and what tells that from other patterns."""
+        if isinstance(value, tuple):
+            parts = list(map(describe, value))
+            items = tuple.__new__(type(value), [part for part, _ in parts])
+            return items, (type(value), *(key for _, key in parts))
+        is_literal = type(value) in NUMBERS or isinstance(value, enum.Enum)
+        keeps = literals or (settings.weak_literals and type(value) is float)
+        if isinstance(value, Value) or (is_literal and not keeps and type_of(value)._ir):
+            passed.append(value)
+            kind = type_of(value)
+            return _patterns.hole_of(kind, frozenset({len(passed) - 1})), kind
+        if isinstance(value, values.Composite | Closure | slice) or not value.__hash__:
+            raise _MustInlineError
+        return value, (type(value), repr(value) if is_literal else value)
+
+    names = sorted(variables)
+    arguments = tuple(variables[name] for name in names)
+    pattern, described = describe(arguments)
+    key = (closure.outer, described, settings, result_type)
+    if (callee := context.functions.get(key)) is None:
+        callee = _outline(key, closure, dict(zip(names, pattern, strict=True)))
+    if callee.body is None:
+        callee.recurses = True
+        if callee.result is NEVER:
+            raise UnreachableError
+
+    def in_caller(origins: Any) -> frozenset[int]:
+        return NOWHERE.union(*(_patterns.origins_of(passed[at]) for at in origins))
+
+    context.written |= in_caller(callee.written)
+    operands = values.flatten(pattern, arguments)
+    kinds = [hole._ir_type() for hole in values.holes(callee.result)]
+    results = iter(emit.ops("func.call", operands, kinds, f'callee = @"{callee.symbol}"'))
+    if callee.result is NEVER:
+        raise UnreachableError
+    result = values.fill(callee.result, lambda _: next(results))
+    for leaf in values.leaves(result):
+        if isinstance(leaf, Pointer):
+            leaf.origins = in_caller(leaf.origins)
+    return result
+
+
+def _outline(key: Any, closure: Closure, parameters: dict[str, Any]) -> Outlined:
+    context, (_, _, settings, result_type) = current(), key
+    depth = len(context.open_functions)
+    if depth >= MAX_DEPTH:
+        raise RecursionError(f"device functions are nested more than {MAX_DEPTH} deep")
+    context.symbols += 1
+    symbol = f"{symbol_for(closure.source.name)}${context.symbols}"
+    result = NEVER if result_type is None else _patterns.hole_of(result_type)
+    callee = context.functions[key] = Outlined(symbol, settings, result)
+    count = len(context.functions)
+
+    def forget_callees() -> None:
+        """They may have relied on a guess about this function."""
+        while len(context.functions) > count:
+            context.functions.popitem()
+
+    context.open_functions.append(callee)
+    try:
+        for _ in range(_MAX_TRACES):
+            run = _on_new_stack if (depth + 1) % _CALLS_A_STACK == 0 else operator.call
+            if run(_trace, callee, closure, parameters, result_type):
+                return callee
+            forget_callees()
+        raise TypingError(f"the type of {closure.source.name}()'s result keeps changing")
+    except BaseException:
+        if callee.recurses:
+            forget_callees()
+        del context.functions[key]
+        raise
+    finally:
+        context.open_functions.pop()
+
+
+def _on_new_stack(function: Callable[..., bool], *arguments: Any) -> bool:
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(contextvars.copy_context().run, function, *arguments).result()
+
+
+@contextlib.contextmanager
+def _own_state(settings: Settings, result_type: types.Type | None) -> Iterator[set[int]]:
+    context = current()
+    outer = context.settings, context.written, context.result_type
+    context.settings, context.written, context.result_type = settings, set(), result_type
+    try:
+        yield context.written
+    finally:
+        context.settings, context.written, context.result_type = outer
+
+
+def _trace(
+    callee: Outlined,
+    closure: Closure,
+    parameters: dict[str, Any],
+    result_type: types.Type | None,
+) -> bool:
+    """Traces the body. It is of no use, and this is false, if a guess was wrong."""
+    emit, name = emitter(), closure.source.name
+    frame = Frame(closure.source, closure.outer, emit.frame, {})
+    frame.depth = 0
+    with emit.in_function(frame), _own_state(callee.settings, result_type) as written:
+        frame.variables |= values.fill(
+            parameters, lambda hole: emit.function_parameter(hole._ir_type())
+        )
+        result = run_body(frame)
+        guess, pattern = callee.result, values.detach(result, 0)
+        if callee.recurses and guess is not NEVER:
+            pattern = guess if result is NEVER else _join_results(name, guess, pattern)
+        waiting = [
+            x for x in current().open_functions if x.recurses and x.result is NEVER
+        ]
+        if pattern is NEVER and waiting == [callee]:
+            raise TypingError(f"{name}() has no path that returns without recursing")
+        settled = not callee.recurses or (pattern is guess and written <= callee.written)
+        callee.result, callee.written = pattern, callee.written | written
+        if settled:
+            holes = values.holes(pattern)
+            returned = result is not NEVER
+            handles = values.flatten(pattern, result) if returned else None
+            handles = values.placeholders(pattern) if handles is None else handles
+            callee.body = emit.end_function(handles, [each._ir_type() for each in holes])
+    return settled
+
+
+def run_body(frame: Frame) -> Any:
+    """Traces the function of a frame, and gives its result."""
+    statements.run(frame, frame.source.flow.body)
+    frame.node = frame.source.node
+    if frame.is_abandoned():
+        return NEVER
+    result = frame.look_up(RESULT)
+    if isinstance(result, Closure | slice) and frame.caller is not None:
+        raise _MustInlineError
+    return result
+
+
+def _join_results(name: str, first: Any, second: Any) -> Any:
+    try:
+        return _patterns.join(first, second)
+    except MismatchError:
+        kinds = " and ".join(str(type_of(each)) for each in (first, second))
+        raise TypingError(f"{name}() returns both {kinds}") from None
+
+
+def define_all() -> None:
+    """Adds the functions that have been traced to the module."""
+    for each in current().functions.values():
+        attributes = (
+            'sym_visibility = "private"' + ", simt.fastmath" * each.settings.fastmath
+        )
+        emitter().define(each.body, each.symbol, attributes)

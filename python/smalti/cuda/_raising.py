@@ -1,0 +1,46 @@
+"""Exceptions. A thread that raises one ends; under `debug` the launch reports it."""
+
+from typing import Any, NoReturn
+
+from smalti.cuda._context import current
+from smalti.cuda._registry import builtin
+from smalti.frontend.branches import condition_handle
+from smalti.frontend.emitter import emitter
+from smalti.frontend.values import UnreachableError
+
+
+def throw(kind: type[BaseException], *arguments: object) -> NoReturn:
+    """Raises, and ends the trace of this path."""
+    _end_thread(kind, arguments)
+    raise UnreachableError
+
+
+@builtin
+def raise_if(condition: Any, kind: type[BaseException], *arguments: object) -> None:
+    emit = emitter()
+    condition = emit.language.truth(condition)
+    if condition is False:
+        return
+    blocks = (emit.builder.block(), emit.builder.block())
+    with emit.inside(blocks[0]):
+        _end_thread(kind, arguments)
+    for block in blocks:
+        with emit.inside(block):
+            emit.ops("scf.yield", ())
+    emit.ops("scf.if", [condition_handle(condition)], regions=blocks)
+
+
+def _end_thread(kind: type[BaseException], arguments: tuple[Any, ...]) -> None:
+    emit, context = emitter(), current()
+    if not context.reports:
+        emit.ops("simt.exit", ())
+        return
+    frame = emit.frame
+    while frame.caller is not None and frame.source.filename.startswith(_PACKAGE):
+        frame = frame.caller
+    place = (frame.source.name, frame.source.filename, frame.node.lineno)
+    context.exceptions.append((kind, arguments, place))
+    emit.ops("simt.raise", (), (), f"code = {len(context.exceptions)} : i32")
+
+
+_PACKAGE = __file__.removesuffix("_raising.py")

@@ -1,0 +1,70 @@
+"""The tables of what a kernel can call, and of the attributes of its values."""
+
+from collections.abc import Callable, Sequence
+from types import MethodType
+from typing import Any, TypeVar
+
+from smalti.cuda.types import Type
+
+Emit = Callable[..., Any]
+F = TypeVar("F", bound=Emit)
+
+# Later entries come first. One that returns NotImplemented passes on to the next.
+_calls: dict[object, list[Emit]] = {}
+_attributes: dict[tuple[object, str], list[Emit]] = {}
+
+
+def implements(*callees: object) -> Callable[[F], F]:
+    """Runs the function, on the kernel's values, where a kernel calls a `callee`."""
+
+    def register(function: F) -> F:
+        for callee in callees:
+            _calls.setdefault(callee, []).insert(0, function)
+        return function
+
+    return register
+
+
+def builtin(function: F) -> F:
+    """Marks a function that is run on the kernel's values, instead of being traced."""
+    return implements(function)(function)
+
+
+def attribute(owner: Type | type[Type], *names: str) -> Callable[[F], F]:
+    """Runs the function on a value of a type, or of a class of types, that is read."""
+
+    def register(function: F) -> F:
+        for name in names:
+            _attributes.setdefault((owner, name), []).insert(0, function)
+        return function
+
+    return register
+
+
+def method(owner: Type | type[Type], *names: str) -> Callable[[F], F]:
+    """Like `attribute`, but the function is run when the attribute is called."""
+
+    def register(function: F) -> F:
+        attribute(owner, *names)(lambda value: MethodType(function, value))
+        return builtin(function)
+
+    return register
+
+
+def implementations(callee: object) -> Sequence[Emit]:
+    try:
+        return _calls.get(callee, ())
+    except TypeError:  # It cannot be hashed.
+        return ()
+
+
+def getters(kind: Type, name: str) -> list[Emit]:
+    owners = (kind, *type(kind).__mro__)
+    return [each for owner in owners for each in _attributes.get((owner, name), ())]
+
+
+class Computed:
+    """A global or an attribute that is `compute()` wherever a kernel reads it."""
+
+    def __init__(self, compute: Callable[[], Any]) -> None:
+        self._compute = compute
