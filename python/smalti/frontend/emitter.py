@@ -220,3 +220,8 @@ def emitter() -> Emitter:
         return active.get()
     except LookupError:
         raise RuntimeError("this can be used only inside a kernel") from None
+
+
+def quoted(text: str) -> str:
+    """A string attribute that holds `text`, whatever is in it."""
+    return '"' + "".join(f"\\{byte:02X}" for byte in text.encode(errors="replace")) + '"'
