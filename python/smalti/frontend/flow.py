@@ -1,6 +1,7 @@
 """Puts a function's statements in a normal form and finds where variables are live."""
 
 import ast
+import functools
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
@@ -38,6 +39,7 @@ class Flow:
         self.live_at_head: dict[ast.stmt, Names] = {}
         self.assigned: dict[ast.stmt, Names] = {}
         self._read: dict[ast.stmt, Names] = {}
+        self._function = function
 
         if isinstance(function, ast.Lambda):
             body: list[ast.stmt] = [_at(function.body, ast.Return(function.body))]
@@ -95,6 +97,8 @@ class Flow:
             (read if type(node.ctx) is ast.Load else assigned).add(node.id)
         elif type(node) is ast.Attribute:
             self._collect(node.value, read, assigned)
+            if type(node.ctx) is ast.Store:
+                assigned.update(self._local_owner(node))
         elif type(node) is not ast.Constant:
             if isinstance(node, ast.FunctionDef):
                 assigned.add(node.name)
@@ -106,6 +110,18 @@ class Flow:
                 assigned = set()
             for child in ast.iter_child_nodes(node):
                 self._collect(child, read, assigned)
+
+    def _local_owner(self, target: ast.expr) -> set[str]:
+        """`a.b = c` gives the variable `a` a new value, if that is a struct."""
+        while isinstance(target, ast.Attribute):
+            target = target.value
+        return {target.id} & self._bound if isinstance(target, ast.Name) else set()
+
+    @functools.cached_property
+    def _bound(self) -> set[str]:
+        names = (x for x in ast.walk(self._function) if isinstance(x, ast.Name))
+        stored = {each.id for each in names if type(each.ctx) is ast.Store}
+        return stored | set(parameter_names(self._function.args))
 
     def _live_before(
         self, block: list[ast.stmt], live: Names, jumps: Jumps, record: bool
