@@ -1,6 +1,6 @@
 """The thread language: kernels say what one thread does, as in `numba.cuda`."""
 
-from smalti.cuda import cudadrv, errors, types
+from smalti.cuda import cudadrv, errors, experimental, extending, types
 from smalti.cuda._allocation import const, local, shared
 from smalti.cuda._extern import declare_device
 from smalti.cuda._host_arrays import (
@@ -81,6 +81,8 @@ __all__ = [
     "errors",
     "event",
     "event_elapsed_time",
+    "experimental",
+    "extending",
     "external_stream",
     "from_cuda_array_interface",
     "from_dtype",

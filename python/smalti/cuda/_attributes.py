@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from smalti.cuda import types
+from smalti.cuda import _overloads, types
 from smalti.cuda._arrays import field_view, slice_indices
 from smalti.cuda._casts import bitcast, cast, retyped, unwrap
 from smalti.cuda._context import current
@@ -115,6 +115,8 @@ def get(owner: Any, name: str) -> Any:
         return field_view(owner, name)
     if isinstance(owner, tuple | enum.Enum) and hasattr(owner, name):
         return freeze(getattr(owner, name))
+    if (found := _overloads.numba_member(owner, name)) is not NotImplemented:
+        return found
     raise AttributeError(f"{kind} has no attribute `{name}`")
 
 

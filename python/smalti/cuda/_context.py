@@ -45,7 +45,6 @@ class Context:
         self.widened: dict[tuple[str, int], str] = {}
         self.functions: dict[object, Any] = {}
         self.open_functions: list[Any] = []  # Those that are being traced.
-        self.symbols = 0
 
 
 active: ContextVar[Context] = ContextVar("context")

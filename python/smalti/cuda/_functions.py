@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from smalti.cuda import _attributes, _outline, types
+from smalti.cuda import _attributes, _outline, _overloads, types
 from smalti.cuda._casts import cast
 from smalti.cuda._context import Settings, options
 from smalti.cuda._conversions import best_match
@@ -71,31 +71,35 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
     if isinstance(callee, enum.EnumType):
         return callee(*require_constant(arguments, "the value of a member"))
 
+    if overloads := _overloads.numba_overloads(callee):
+        result = _overloads.first_of(overloads, *arguments, **keywords)
+        if result is not NotImplemented:
+            return result
+    is_known = bool(candidates or overloads)
+
     # What Numba has compiled for the CPU keeps its Python function.
     function = getattr(getattr(callee, "_dispatcher", callee), "py_func", callee)
-    if isinstance(function, FunctionType) and not candidates:
+    if isinstance(function, FunctionType) and not is_known:
         closure = Closure.of(function)
-        return _outline.call(
-            closure, _bind(closure, arguments, keywords), options(), None
-        )
+        return _outline.call(closure, bind(closure, arguments, keywords), options(), None)
     name = getattr(callee, "__name__", None) or repr(callee)
     if isinstance(callee, Value) or not callable(callee):
         raise TypingError(f"{type_of(callee)} cannot be called")
-    if not candidates and not isinstance(callee, types.Type):
+    if not is_known and not isinstance(callee, types.Type):
         raise TypingError(f"a kernel cannot call {name}()")
     listed = [str(type_of(each)) for each in arguments]
     listed += [f"{key}={type_of(each)}" for key, each in keywords.items()]
     raise TypingError(f"{name}() cannot be called with ({', '.join(listed)})")
 
 
-def _bind(closure: Closure, arguments: Any, keywords: Any) -> dict[str, Any]:
+def bind(closure: Closure, arguments: Any, keywords: Any) -> dict[str, Any]:
     bound = closure.bind(arguments, keywords)
     return {name: _attributes.freeze(value) for name, value in bound.items()}
 
 
 def _call_jitted(callee: JitFunction, arguments: Any, keywords: Any) -> Any:
     closure, outer = Closure.of(callee.py_func), options()
-    variables, result_type = _bind(closure, arguments, keywords), None
+    variables, result_type = bind(closure, arguments, keywords), None
     if callee.declared:
         names = parameter_names(closure.source.node.args)
         given = [variables[name] for name in names]

@@ -5,7 +5,15 @@ import functools
 import operator
 from typing import Any
 
-from smalti.cuda import _attributes, _functions, _iteration, _patterns, errors, types
+from smalti.cuda import (
+    _attributes,
+    _consteval,
+    _functions,
+    _iteration,
+    _patterns,
+    errors,
+    types,
+)
 from smalti.cuda._casts import cast, truth
 from smalti.cuda._context import current
 from smalti.cuda._conversions import unify
@@ -26,7 +34,7 @@ def _name(frame: Frame, node: ast.Name) -> Any:
         if not isinstance(scope.outer, Frame):
             return _attributes.read_once((scope.outer, name), lambda: frame.look_up(name))
         scope = scope.outer
-    return _attributes.freeze(frame.look_up(name))  # It may be a parameter's default.
+    return _attributes.freeze(frame.look_up(name))  # It may be from `consteval`.
 
 
 def _constant(frame: Frame, node: ast.Constant) -> Any:
@@ -47,6 +55,8 @@ def _subscript(frame: Frame, node: ast.Subscript) -> Any:
 
 def _call(frame: Frame, node: ast.Call) -> Any:
     callee = evaluate(frame, node.func)
+    if callee is _consteval.consteval:
+        return _consteval.expression(frame, node)
     arguments, keywords = expressions.arguments_of(frame, node)
     return _functions.call(callee, *arguments, **keywords)
 
@@ -128,7 +138,10 @@ def _augmented_assign(frame: Frame, node: ast.AugAssign) -> None:
 
 
 def _for(frame: Frame, node: ast.For) -> None:
-    statements.loop_over(frame, node, _iteration.span(evaluate(frame, node.iter)))
+    if isinstance(node.iter, ast.Call) and _consteval.is_marked(frame, node.iter):
+        statements.loop_over(frame, node, _consteval.items(frame, node.iter))
+    else:
+        statements.loop_over(frame, node, _iteration.span(evaluate(frame, node.iter)))
 
 
 def _return(frame: Frame, node: ast.Return) -> None:
@@ -220,6 +233,7 @@ LANGUAGE = Language(
         ast.Set: _list,
         ast.AugAssign: _augmented_assign,
         ast.For: _for,
+        ast.With: _consteval.block,
         ast.Return: _return,
         ast.Assert: _assert,
         ast.Raise: _raise,

@@ -150,8 +150,7 @@ def _outline(key: Any, closure: Closure, parameters: dict[str, Any]) -> Outlined
     depth = len(context.open_functions)
     if depth >= MAX_DEPTH:
         raise RecursionError(f"device functions are nested more than {MAX_DEPTH} deep")
-    context.symbols += 1
-    symbol = f"{symbol_for(closure.source.name)}${context.symbols}"
+    symbol = f"{symbol_for(closure.source.name)}${emitter().builder.block()}"  # Unique.
     result = NEVER if result_type is None else _patterns.hole_of(result_type)
     callee = context.functions[key] = Outlined(symbol, settings, result)
     count = len(context.functions)

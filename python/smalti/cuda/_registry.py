@@ -67,4 +67,7 @@ class Computed:
     """A global or an attribute that is `compute()` wherever a kernel reads it."""
 
     def __init__(self, compute: Callable[[], Any]) -> None:
-        self._compute = compute
+        self._function = compute
+
+    def _compute(self) -> Any:
+        return self._function()

@@ -50,6 +50,18 @@ def _from_dtype(dtype: np.dtype[Any], aligned: bool) -> Type:
     raise NumbaNotImplementedError(f"a kernel cannot hold values of the dtype {dtype}")
 
 
+def from_dtype_name(name: str) -> Type:
+    """The type of a bool or a number, without need of ml_dtypes."""
+    if name not in _BY_DTYPE_NAME:
+        raise NumbaNotImplementedError(f"a thread cannot hold values of the dtype {name}")
+    return _BY_DTYPE_NAME[name]
+
+
+def name_of_dtype(kind: Type) -> str | None:
+    """The inverse of `from_dtype_name`, for what is one IR value."""
+    return next((k for k, v in _BY_DTYPE_NAME.items() if v is kind and v._ir), None)
+
+
 def as_dtype(kind: Any) -> np.dtype[Any]:
     """The NumPy dtype of a type."""
     kind = types.unliteral(as_type(kind))

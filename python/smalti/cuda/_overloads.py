@@ -1,0 +1,156 @@
+"""Runs the overloads that users register: with us, or with Numba if it is loaded."""
+
+import functools
+import sys
+from collections.abc import Callable, Iterator
+from types import FunctionType
+from typing import Any
+
+from smalti.cuda import _functions, _outline, _registry, types
+from smalti.cuda._context import options
+from smalti.cuda._typeof import as_dtype
+from smalti.cuda._values import type_of
+from smalti.cuda.errors import TypingError
+from smalti.frontend.calls import Closure
+
+# An overload for an earlier target wins over one for a later.
+_TARGETS = ("cuda", "gpu", "generic")
+
+_LITERALS: dict[type, Callable[[Any], types.Type]] = {
+    bool: types.BooleanLiteral,
+    int: types.IntegerLiteral,
+    str: types.StringLiteral,
+}
+
+_registered: dict[object, list["Overload"]] = {}
+
+
+class Overload:
+    """A user's function from the types of a call's arguments to its implementation."""
+
+    def __init__(
+        self,
+        choose: Callable[..., Any],
+        inline: Any,
+        prefer_literal: bool,
+        target: str,
+        show: Callable[[types.Type], Any] = lambda kind: kind,
+    ) -> None:
+        if target not in (*_TARGETS, "cpu"):
+            raise ValueError(f"there is no target {target!r}")
+        self.choose = choose
+        self.inline = inline in ("always", True)
+        self.prefer_literal = prefer_literal
+        self.target = target
+        self.show = show
+        # Choosing again would give another closure, to be traced again.
+        self.chosen = functools.cache(self._choose)
+
+    def register(self, callee: object) -> None:
+        if callee not in _registered:
+            _registered[callee] = []
+            _registry.implements(callee)(functools.partial(first_of, _registered[callee]))
+        _registered[callee].append(self)
+
+    def _choose(self, *kinds: types.Type, **named: types.Type) -> Any:
+        shown = {name: self.show(kind) for name, kind in named.items()}
+        found = self.choose(*map(self.show, kinds), **shown)
+        found = getattr(found, "py_func", found)
+        if found is not None and not isinstance(found, FunctionType):
+            name = self.choose.__name__
+            raise TypingError(f"{name}() must return a function or None, not {found!r}")
+        return found
+
+    def find(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        """The implementation for these arguments, or None."""
+        failure = None
+        for typed in (type_of, _literal_type)[:: -1 if self.prefer_literal else 1]:
+            named = {name: typed(value) for name, value in keywords.items()}
+            try:
+                if found := self.chosen(*map(typed, arguments), **named):
+                    return found
+            except Exception as error:
+                failure = failure or error
+        if failure is None or isinstance(failure, TypingError):
+            return failure
+        return TypingError(
+            f"the overload {self.choose.__name__}() raised {type(failure).__name__}: "
+            f"{failure}"
+        )
+
+
+def first_of(overloads: list[Overload], /, *arguments: Any, **keywords: Any) -> Any:
+    """Calls the implementation of the first overload that has one."""
+    failure = None
+    for each in (x for target in _TARGETS for x in overloads if x.target == target):
+        found = each.find(arguments, keywords)
+        if isinstance(found, FunctionType):
+            closure = Closure.of(found)
+            variables = _functions.bind(closure, arguments, keywords)
+            run = _outline.inline if each.inline else _outline.call
+            return run(closure, variables, options(), None)
+        failure = failure or found
+    if failure is not None:
+        raise failure
+    return NotImplemented
+
+
+def _literal_type(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types(map(_literal_type, value), type(value))
+    return _LITERALS.get(type(value), type_of)(value)
+
+
+def _numba_templates() -> Iterator[tuple[object, Any]]:
+    """What has been overloaded through Numba's own `extending`, but by Numba itself."""
+    module = sys.modules.get("numba.core.typing.templates")
+    if module is None:
+        return
+    for template in module.builtin_registry.functions:
+        choose = getattr(template, "_overload_func", None)
+        if choose and not (choose.__module__ or "").startswith("numba."):
+            yield template.key, template
+
+
+def numba_overloads(key: object) -> list[Overload]:
+    """Those for a function, or for a class of types and the name of a member."""
+    return [_adopt(each) for known, each in _numba_templates() if known is key]
+
+
+def numba_member(owner: Any, name: str) -> Any:
+    """A method or attribute that is overloaded through Numba, or NotImplemented."""
+    module = sys.modules.get("numba.core.typing.templates")
+    classes = {each.__name__ for each in type(type_of(owner)).__mro__}
+    for template in module.builtin_registry.attributes if module else ():
+        if getattr(template, "_attr", None) != name:
+            continue
+        if getattr(template.key, "__name__", None) in classes:
+            method = functools.partial(template._overload_func, owner)
+            if numba_overloads(method.func):
+                return method if template.is_method else _functions.call(method)
+    return NotImplemented
+
+
+@functools.cache
+def _adopt(template: Any) -> Overload:
+    inline, target = template._inline.value, template.metadata.get("target", "generic")
+    target = target if target in _TARGETS else "cpu"
+    return Overload(
+        template._overload_func, inline, template.prefer_literal, target, _as_numba_type
+    )
+
+
+def _as_numba_type(kind: Any) -> Any:
+    numba = sys.modules["numba"]
+    if isinstance(kind, types.Literal):
+        return numba.types.literal(kind.literal_value)
+    if isinstance(kind, types.Array):
+        dtype = _as_numba_type(kind.dtype)
+        return numba.types.Array(dtype, kind.ndim, kind.layout, not kind.mutable)
+    if isinstance(kind, types.BaseTuple):
+        items = list(map(_as_numba_type, kind))
+        return numba.types.BaseTuple.from_types(items, kind.instance_class)
+    if isinstance(kind, types.NumberClass):
+        return numba.types.NumberClass(_as_numba_type(kind.instance_type))
+    named = getattr(numba.types, kind.name, None)
+    return numba.from_dtype(as_dtype(kind)) if named is None else named
