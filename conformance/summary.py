@@ -1,6 +1,6 @@
 """Counts the outcomes of a run, and groups its failures by cause.
 
-python -m conformance.cutile.summary results.jsonl
+python -m conformance.summary results.jsonl
 """
 
 import collections
@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from conformance.cutile import scope
+from conformance.scope import Scope, function_of
 
 # A function has the first of these that any of its cases has.
 _OUTCOMES = ("failed", "not run", "passed", "skipped", "excluded")
@@ -23,7 +23,9 @@ class _Result(NamedTuple):
 
 def _read(path: Path) -> dict[str, _Result]:
     results: dict[str, _Result] = {}
-    for line in path.read_text().splitlines():
+    header, *lines = path.read_text().splitlines()
+    scope = Scope(json.loads(header)["suite"])
+    for line in lines:
         record = json.loads(line)
         for case in record.get("collected", ()):
             results.setdefault(case, _Result("not run", ""))
@@ -39,7 +41,7 @@ def _read(path: Path) -> dict[str, _Result]:
 def _counts(results: dict[str, _Result]) -> list[str]:
     functions = collections.defaultdict(list)
     for case, result in results.items():
-        functions[scope.function_of(case)].append(result.outcome)
+        functions[function_of(case)].append(result.outcome)
     rows = {
         "functions": [min(each, key=_OUTCOMES.index) for each in functions.values()],
         "cases": [result.outcome for result in results.values()],
@@ -57,11 +59,11 @@ def _causes(results: dict[str, _Result], outcome: str) -> list[str]:
     groups: dict[str, list[str]] = collections.defaultdict(list)
     for case, result in results.items():
         if result.outcome == outcome:
-            headline = result.cause.partition("\n")[0].removeprefix("smalti.tile.")
+            headline = re.sub(r"^smalti[\w.]*\.", "", result.cause.strip()).split("\n")[0]
             groups[re.sub(r"\b\d+\b", "N", headline)[:160]].append(case)
     lines = [f"\n{outcome.capitalize()}:"] if groups else []
     for cause, cases in sorted(groups.items(), key=lambda group: -len(group[1])):
-        functions = collections.Counter(map(scope.function_of, cases))
+        functions = collections.Counter(map(function_of, cases))
         lines.append(f"{len(cases):6}  {cause} ({len(functions)} functions)")
         if outcome == "failed":
             lines += [f"{'':10}{name} x{count}" for name, count in functions.items()]
