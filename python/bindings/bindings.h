@@ -16,6 +16,7 @@ void bindDevices(nb::module_ &module);
 void bindDispatcher(nb::module_ &module);
 void bindResources(nb::module_ &module);
 void bindStopwatch(nb::module_ &module);
+void bindStrings(nb::module_ &module);
 
 /// Returns a string that lives for ever, for quick lookups of an attribute.
 inline nb::handle intern(const char *name) {

@@ -14,4 +14,5 @@ NB_MODULE(_native, module) {
   bindDispatcher(module);
   bindResources(module);
   bindStopwatch(module);
+  bindStrings(module);
 }

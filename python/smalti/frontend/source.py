@@ -6,6 +6,7 @@ import weakref
 from collections.abc import Iterator, Sequence
 from types import CodeType, FunctionType
 
+from smalti.frontend import generated
 from smalti.frontend.flow import Flow, FunctionNode
 
 _lines: weakref.WeakKeyDictionary[FunctionType, list[str]] = weakref.WeakKeyDictionary()
@@ -35,7 +36,8 @@ def capture(function: FunctionType) -> list[str]:
     if function not in _lines:
         filename = function.__code__.co_filename
         linecache.checkcache(filename)
-        _lines[function] = linecache.getlines(filename, function.__globals__)
+        lines = generated.lines_of(function.__code__)
+        _lines[function] = lines or linecache.getlines(filename, function.__globals__)
     return _lines[function]
 
 
@@ -46,7 +48,7 @@ def source_of(function: FunctionType) -> Source:
         if not lines:
             raise SyntaxError(
                 f"the source of {function.__name__}() is not available; define it in "
-                "a file or a notebook cell"
+                "a file, a notebook cell, or a string that is run after Smalti's import"
             )
         node = _find(code, lines)
         if node is None:

@@ -152,7 +152,7 @@ def test_carets_and_the_chain_of_calls(tmp_path):
 
 def test_kernel_without_source():
     scope = {}
-    exec("def lost(): pass", scope)
+    exec(compile("def lost(): pass", "deleted.py", "exec"), scope)
     with pytest.raises(ct.TileSyntaxError, match="source of lost"):
         run(ct.kernel(scope["lost"]))
 
