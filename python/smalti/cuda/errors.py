@@ -78,7 +78,11 @@ class KernelRuntimeError(RuntimeError):
     """A thread of a running kernel failed."""
 
 
-class NumbaWarning(Warning):
+class _Warning(Warning):
+    """Python lets a class gain bases only if its own is not built in."""
+
+
+class NumbaWarning(_Warning):
     """The base of the thread language's warnings."""
 
 

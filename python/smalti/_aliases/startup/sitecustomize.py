@@ -48,6 +48,9 @@ class _Alias:
 
     def exec_module(self, module: ModuleType) -> None:
         sys.modules[module.__name__] = importlib.import_module(self.target)
+        if module.__name__ == "numba.cuda" and "numba.core.errors" in sys.modules:
+            bridge = importlib.import_module("smalti._aliases.numba_errors")
+            bridge.derive_from(sys.modules["numba.core.errors"])
 
 
 def _alias(name: str, target: str) -> ModuleSpec | None:
