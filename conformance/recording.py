@@ -58,7 +58,10 @@ def _cause(report: pytest.CollectReport | pytest.TestReport) -> str:
     if isinstance(report.longrepr, tuple):
         return str(report.longrepr[2])
     crash = getattr(report.longrepr, "reprcrash", None)
-    return str(crash.message)[:1200] if crash else report.longreprtext[-1200:]
+    if crash:
+        return str(crash.message)[:1200]
+    errors = re.findall(r"^E +(.*)", report.longreprtext, re.MULTILINE)
+    return "\n".join(errors)[:1200] or report.longreprtext[-1200:]
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

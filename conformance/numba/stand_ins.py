@@ -87,7 +87,7 @@ def _module(path: str) -> ModuleType:
     if module is None and hasattr(parent, "__path__") and importlib.util.find_spec(name):
         module = importlib.import_module(name)
     if module is None:
-        module = ModuleType(name)
+        module = sys.modules[name] = ModuleType(name)
         module.__path__ = []
     setattr(parent, last, module)
     sys.modules[f"numba.cuda.{path}"] = module
