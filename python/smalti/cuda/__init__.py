@@ -1,5 +1,8 @@
 """The thread language: kernels say what one thread does, as in `numba.cuda`."""
 
+import importlib as _importlib
+from typing import Any as _Any
+
 from smalti.cuda import cudadrv, errors, experimental, extending, types
 from smalti.cuda._allocation import const, local, shared
 from smalti.cuda._extern import declare_device
@@ -45,6 +48,55 @@ from smalti.cuda._host_memory import (
     pinned_array,
     pinned_array_like,
 )
+from smalti.cuda._intrinsics import atomic
+from smalti.cuda._intrinsics.cache_hints import (
+    ldca,
+    ldcg,
+    ldcs,
+    ldcv,
+    ldlu,
+    stcg,
+    stcs,
+    stwb,
+    stwt,
+)
+from smalti.cuda._intrinsics.numbers import brev, cbrt, clz, ffs, fma, popc, selp
+from smalti.cuda._intrinsics.ptx import inline_ptx
+from smalti.cuda._intrinsics.threads import (
+    blockDim,
+    blockIdx,
+    clusterDim,
+    clusterIdx,
+    grid,
+    gridDim,
+    gridsize,
+    laneid,
+    nanosleep,
+    syncthreads,
+    syncthreads_and,
+    syncthreads_count,
+    syncthreads_or,
+    threadfence,
+    threadfence_block,
+    threadfence_system,
+    threadIdx,
+    warpsize,
+)
+from smalti.cuda._intrinsics.warps import (
+    activemask,
+    all_sync,
+    any_sync,
+    ballot_sync,
+    eq_sync,
+    lanemask_lt,
+    match_all_sync,
+    match_any_sync,
+    shfl_down_sync,
+    shfl_sync,
+    shfl_up_sync,
+    shfl_xor_sync,
+    syncwarp,
+)
 from smalti.cuda._iteration import literal_unroll
 from smalti.cuda._typeof import from_dtype, typeof
 from smalti.cuda.cudadrv import devicearray, devices, driver
@@ -63,8 +115,20 @@ __all__ = [
     "IpcHandle",
     "MemoryInfo",
     "MemoryPointer",
+    "activemask",
+    "all_sync",
+    "any_sync",
     "as_cuda_array",
+    "atomic",
+    "ballot_sync",
+    "blockDim",
+    "blockIdx",
+    "brev",
+    "cbrt",
     "close",
+    "clusterDim",
+    "clusterIdx",
+    "clz",
     "const",
     "cuda_error",
     "cudadrv",
@@ -78,21 +142,35 @@ __all__ = [
     "devicearray",
     "devices",
     "driver",
+    "eq_sync",
     "errors",
     "event",
     "event_elapsed_time",
     "experimental",
     "extending",
     "external_stream",
+    "ffs",
+    "fma",
     "from_cuda_array_interface",
     "from_dtype",
     "get_current_device",
     "gpus",
+    "grid",
+    "gridDim",
+    "gridsize",
+    "inline_ptx",
     "is_available",
     "is_bfloat16_supported",
     "is_cuda_array",
     "is_float16_supported",
     "is_fp8_supported",
+    "laneid",
+    "lanemask_lt",
+    "ldca",
+    "ldcg",
+    "ldcs",
+    "ldcv",
+    "ldlu",
     "legacy_default_stream",
     "list_devices",
     "literal_unroll",
@@ -101,20 +179,54 @@ __all__ = [
     "mapped",
     "mapped_array",
     "mapped_array_like",
+    "match_all_sync",
+    "match_any_sync",
+    "nanosleep",
     "open_ipc_array",
     "per_thread_default_stream",
     "pinned",
     "pinned_array",
     "pinned_array_like",
+    "popc",
     "profile_start",
     "profile_stop",
     "profiling",
     "require_context",
     "select_device",
+    "selp",
     "shared",
+    "shfl_down_sync",
+    "shfl_sync",
+    "shfl_up_sync",
+    "shfl_xor_sync",
+    "stcg",
+    "stcs",
     "stream",
+    "stwb",
+    "stwt",
     "synchronize",
+    "syncthreads",
+    "syncthreads_and",
+    "syncthreads_count",
+    "syncthreads_or",
+    "syncwarp",
+    "threadIdx",
+    "threadfence",
+    "threadfence_block",
+    "threadfence_system",
     "to_device",
     "typeof",
     "types",
+    "warpsize",
 ]
+
+# Modules that few programs need, which are imported when they are first named.
+_LAZY = ("bf16", "cg", "fp8", "fp16", "libdevice", "random", "vector", "vector_types")
+
+
+def __getattr__(name: str) -> _Any:
+    if name in _LAZY:
+        return _importlib.import_module(f"{__name__}.{name}")
+    if name[-1:].isdigit() and hasattr(vectors := __getattr__("vector_types"), name):
+        return getattr(vectors, name)  # Such as float32x4 and float4.
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

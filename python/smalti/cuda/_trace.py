@@ -110,8 +110,7 @@ def _tracing(
 @contextlib.contextmanager
 def in_context(context: Context) -> Iterator[None]:
     """Lets the thread language emit, and then defines the functions that it called."""
-    with contextlib.suppress(ModuleNotFoundError):
-        importlib.import_module("smalti.cuda._lib")
+    importlib.import_module("smalti.cuda._lib")
     token = _context.active.set(context)
     try:
         yield

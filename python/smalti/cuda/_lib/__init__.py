@@ -1,0 +1,13 @@
+"""What Python's and NumPy's functions mean in a kernel. The first trace imports it."""
+
+from smalti.cuda._lib import (  # noqa: F401
+    complex_functions,
+    complex_numbers,
+    numpy_functions,
+    printing,
+    real_functions,
+    reductions,
+    scalar_builtins,
+    times,
+    ufunc_calls,
+)

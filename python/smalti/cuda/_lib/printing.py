@@ -1,0 +1,69 @@
+"""`print`, in the formats that Numba uses."""
+
+import enum
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from smalti.cuda import types
+from smalti.cuda._casts import cast, select
+from smalti.cuda._intrinsics.signatures import effect, quoted
+from smalti.cuda._intrinsics.threads import Dim3
+from smalti.cuda._memory import constant_data
+from smalti.cuda._registry import implements
+from smalti.cuda._values import Aggregate, as_value, type_of
+from smalti.cuda.errors import TypingError
+
+# A format, and the values that it consumes.
+Piece = tuple[str, tuple[Any, ...]]
+
+# The device's printf takes no more; a longer line is printed in parts.
+_MAX_VALUES = 32
+
+
+def _joined(items: Sequence[Any], separator: str) -> Iterator[Piece]:
+    for position, item in enumerate(items):
+        yield from _pieces(separator if position else "")
+        yield from _pieces(item)
+
+
+def _pieces(value: Any) -> Iterator[Piece]:
+    if isinstance(value, str | enum.Enum) or value is None:
+        yield str(value).replace("%", "%%"), ()
+        return
+    if isinstance(value, Dim3):
+        value = tuple(map(value._read, range(3)))
+    value = as_value(value)
+    match kind := type_of(value):
+        case types.Boolean():
+            words = (constant_data(word, 1) for word in (b"True\0", b"False\0"))
+            yield "%s", (select(value, *words),)
+        case types.Integer() if not kind.signed:
+            yield "%llu", (cast(value, types.uint64),)
+        case types.Integer() | types.IntEnumMember():
+            yield "%lld", (cast(value, types.int64),)
+        case types.Complex():
+            yield "(%f%+fj)", value.parts
+        case types.Number():
+            yield "%f", (cast(value, types.float64),)
+        case types.BaseTuple():
+            yield "(", ()
+            yield from _joined(value, ", ")
+            yield ",)" if len(value) == 1 else ")", ()
+        case _ if isinstance(value, Aggregate) and not isinstance(kind, types.Optional):
+            yield from _pieces(value.parts)
+        case _:
+            raise TypingError(f"print() cannot show a value of the type {kind}")
+
+
+@implements(print)
+def _print(*items: Any, sep: Any = " ", end: Any = "\n", flush: Any = False) -> None:
+    if not (isinstance(sep, str) and isinstance(end, str)):
+        raise TypingError("`sep` and `end` of print() must be constant strings")
+    text = ""
+    values: list[Any] = []
+    for piece, consumed in (*_joined(items, sep), *_pieces(end)):
+        if len(values) + len(consumed) > _MAX_VALUES:
+            effect("simt.print", *values, attributes=f"format = {quoted(text)}")
+            text, values = "", []
+        text, values = text + piece, [*values, *consumed]
+    effect("simt.print", *values, attributes=f"format = {quoted(text)}")
