@@ -4,11 +4,19 @@ from typing import Any
 
 from smalti.cuda._allocation import local
 from smalti.cuda._consteval import consteval, current_target_options
+from smalti.cuda._intrinsics.ptx import inline_ptx
 from smalti.cuda._iteration import unpack
 from smalti.cuda._registry import builtin
 from smalti.cuda._structs import struct, union
 
-__all__ = ["consteval", "current_target_options", "local_array_from", "struct", "union"]
+__all__ = [
+    "consteval",
+    "current_target_options",
+    "inline_ptx",
+    "local_array_from",
+    "struct",
+    "union",
+]
 
 
 @builtin

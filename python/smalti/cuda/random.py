@@ -11,14 +11,14 @@ from typing import Any
 
 import numpy as np
 from numpy import float32, float64, uint64
-from numpy.typing import NDArray
 
 from smalti.cuda._host_arrays import device_array
 from smalti.cuda._typeof import from_dtype
 
 __all__ = [
-    "create_xoroshiro128p_states", "init_xoroshiro128p_state", "init_xoroshiro128p_states",
-    "init_xoroshiro128p_states_cpu", "uint64_to_unit_float32", "uint64_to_unit_float64",
+    "create_xoroshiro128p_states", "init_xoroshiro128p_state",
+    "init_xoroshiro128p_states", "init_xoroshiro128p_states_cpu",
+    "uint64_to_unit_float32", "uint64_to_unit_float64",
     "xoroshiro128p_dtype", "xoroshiro128p_jump", "xoroshiro128p_next",
     "xoroshiro128p_normal_float32", "xoroshiro128p_normal_float64", "xoroshiro128p_type",
     "xoroshiro128p_uniform_float32", "xoroshiro128p_uniform_float64",
@@ -31,7 +31,7 @@ xoroshiro128p_type = from_dtype(xoroshiro128p_dtype)
 _JUMP = (uint64(0xBEAC0467EBA5FACB), uint64(0xD86B048B86AA9922))
 
 # Rows of two words. A linear map of states is given by the images of the 128 bits.
-_States = NDArray[uint64]
+_States = np.ndarray[Any, np.dtype[uint64]]
 
 
 def _rotate(word: Any, count: int) -> Any:
@@ -151,7 +151,7 @@ def init_xoroshiro128p_states_cpu(states: Any, seed: int, subsequence_start: int
 def init_xoroshiro128p_states(
     states: Any, seed: int, subsequence_start: int = 0, stream: Any = 0
 ) -> None:
-    """Fills a device array: state `i` is `subsequence_start + i` jumps from the seed's."""
+    """Fills a device array. State `i` is `subsequence_start + i` jumps from `seed`."""
     on_host = np.empty(states.shape, xoroshiro128p_dtype)
     init_xoroshiro128p_states_cpu(on_host.reshape(-1), seed, subsequence_start)
     states.copy_to_device(on_host, stream=stream)

@@ -5,7 +5,6 @@ from typing import Any
 
 from smalti.cuda import types
 from smalti.cuda._casts import bitcast, cast
-from smalti.cuda._intrinsics.signatures import quoted
 from smalti.cuda._registry import builtin
 from smalti.cuda._values import (
     Array,
@@ -16,7 +15,7 @@ from smalti.cuda._values import (
     type_of,
 )
 from smalti.cuda.errors import TypingError
-from smalti.frontend.emitter import emitter
+from smalti.frontend.emitter import emitter, quoted
 
 _REGISTERS: dict[str, Any] = {
     "b": types.boolean,

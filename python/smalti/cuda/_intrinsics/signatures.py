@@ -71,8 +71,3 @@ def external(name: str, result: Type | None, *operands: Any) -> Any:
 def enumerated(**attributes: int) -> str:
     """The text of attributes that are cases of the simt dialect's enumerations."""
     return ", ".join(f"{name} = {case} : i32" for name, case in attributes.items())
-
-
-def quoted(text: str) -> str:
-    """The text of a string attribute."""
-    return '"' + "".join(f"\\{byte:02X}" for byte in text.encode(errors="replace")) + '"'

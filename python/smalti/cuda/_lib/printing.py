@@ -6,12 +6,13 @@ from typing import Any
 
 from smalti.cuda import types
 from smalti.cuda._casts import cast, select
-from smalti.cuda._intrinsics.signatures import effect, quoted
+from smalti.cuda._intrinsics.signatures import effect
 from smalti.cuda._intrinsics.threads import Dim3
 from smalti.cuda._memory import constant_data
 from smalti.cuda._registry import implements
 from smalti.cuda._values import Aggregate, as_value, type_of
 from smalti.cuda.errors import TypingError
+from smalti.frontend.emitter import quoted
 
 # A format, and the values that it consumes.
 Piece = tuple[str, tuple[Any, ...]]
