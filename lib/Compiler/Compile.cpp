@@ -7,6 +7,7 @@
 #include "smalti/Conversion/SimtToNVVM/Passes.h"
 #include "smalti/Conversion/TilePipeline.h"
 #include "smalti/Dialect/Simt/SimtDialect.h"
+#include "smalti/Dialect/Simt/Transforms/Passes.h"
 #include "smalti/Target/Host/HostTarget.h"
 #include "smalti/Target/PTX/Assembler.h"
 #include "smalti/Target/PTX/PtxTarget.h"
@@ -35,6 +36,36 @@ std::optional<Stage> smalti::parseStage(std::string_view name) {
 std::string smalti::getHostDescription() { return "x86-64"; }
 
 namespace {
+/// What a module asks of the steps after its passes.
+struct Demands {
+  explicit Demands(ModuleOp module) {
+    for (func::FuncOp function : module.getOps<func::FuncOp>()) {
+      bool isKernel = simt::getLaunch(function) != nullptr;
+      if (!isKernel && !function->hasAttr(simt::exportAttrName))
+        continue;
+      hasEntry = true;
+      isRelocatable |= !isKernel;
+      bool isThreadCode = simt::isThreadCode(function);
+      lineInfo |= !isThreadCode || function->hasAttr(simt::lineInfoAttrName);
+    }
+    module.walk([&](Operation *op) {
+      if (auto call = dyn_cast<simt::ExternCallOp>(op))
+        isRelocatable |= !call.isLibdevice();
+      else if (isa<simt::InlinePtxOp>(op))
+        inlinePtx.push_back(op->getLoc());
+    });
+    // It leads from the assembler's complaint back to the user's line.
+    lineInfo |= !inlinePtx.empty();
+  }
+
+  /// Whether there is a kernel or an exported function.
+  bool hasEntry = false;
+  /// Whether its cubin has to be linked with other code.
+  bool isRelocatable = false;
+  bool lineInfo = false;
+  SmallVector<Location> inlinePtx;
+};
+
 /// One run of the compiler. It collects the context's diagnostics meanwhile.
 class Compilation {
 public:
@@ -94,7 +125,7 @@ private:
     if (failed(arch))
       return failure();
     if (options.target == Target::Gpu && options.stopAfter == Stage::Binary &&
-        failed(startAssembler(*arch)))
+        failed(startAssembler(*arch, Demands(*module).isRelocatable)))
       return failure();
     if (reach(Stage::Tile))
       return success();
@@ -102,14 +133,18 @@ private:
       return failure();
     if (reach(Stage::Sched))
       return success();
-    if (failed(runPasses("simt", buildSchedToSimtPipeline)))
+    if (failed(runPasses("simt", [&](OpPassManager &pm) {
+          buildSchedToSimtPipeline(pm);
+          simt::buildThreadPipeline(pm, options.target == Target::Gpu);
+        })))
       return failure();
-    if (llvm::none_of(module->getOps<func::FuncOp>(), simt::getLaunch))
+    Demands demands(*module);
+    if (!demands.hasEntry)
       return fail("the module holds no kernel");
     result.metadata = describeKernels(*module, *arch, options.target);
     if (reach(Stage::Simt))
       return success();
-    return options.target == Target::Gpu ? compileForGpu(*arch)
+    return options.target == Target::Gpu ? compileForGpu(*arch, demands)
                                          : compileForHost();
   }
 
@@ -127,9 +162,9 @@ private:
     return object;
   }
 
-  LogicalResult compileForGpu(unsigned arch) {
+  LogicalResult compileForGpu(unsigned arch, const Demands &demands) {
     if (failed(runPasses("lower", [&](OpPassManager &pm) {
-          buildSimtToNVVMPipeline(pm, options.debugWaits);
+          buildSimtToNVVMPipeline(pm, options.debugWaits, demands.lineInfo);
         })))
       return failure();
     FailureOr<std::string> text = ptx::emitPtx(
@@ -138,26 +173,32 @@ private:
     if (failed(text))
       return failure();
     result.ptx = std::move(*text);
-    return assembler ? assemble(*assembler) : success();
+    return assembler ? assemble(*assembler, demands) : success();
   }
 
-  LogicalResult startAssembler(unsigned arch) {
+  LogicalResult startAssembler(unsigned arch, bool isRelocatable) {
     std::string card = options.assembleFor;
     if (card.empty() || simt::parseArch(card) == arch)
       card = ptx::getTargetName(arch);
     else if (!llvm::Regex("^sm_[0-9]+$").match(card))
       return fail("cannot assemble for '" + card +
                   "', which is not a name such as sm_90");
-    assembler.emplace(
-        options.ptxasPath,
-        ArrayRef<StringRef>{"--gpu-name", card, "-lineinfo", "--verbose"});
+    SmallVector<StringRef> flags = {"--gpu-name", card, "-lineinfo",
+                                    "--verbose"};
+    if (isRelocatable)
+      flags.push_back("--compile-only");
+    assembler.emplace(options.ptxasPath, flags);
     return success();
   }
 
-  LogicalResult assemble(ptx::Assembler &ptxas) {
+  LogicalResult assemble(ptx::Assembler &ptxas, const Demands &demands) {
     llvm::Expected<ptx::Assembled> assembled = ptxas.finish(result.ptx);
-    if (!assembled)
-      return fail(toString(assembled.takeError()));
+    if (!assembled) {
+      std::string log = toString(assembled.takeError());
+      return emitError(findCulprit(result.ptx, log, demands.inlinePtx)
+                           .value_or(module->getLoc()),
+                       log);
+    }
     if (assembled->cubin.empty())
       return fail(options.ptxasPath + " wrote no cubin");
     result.binary = std::move(assembled->cubin);

@@ -43,3 +43,28 @@ void smalti::appendMessages(const Diagnostic &diagnostic,
   for (const Diagnostic &note : diagnostic.getNotes())
     appendMessages(note, messages);
 }
+
+std::optional<Location> smalti::findCulprit(StringRef ptx, StringRef log,
+                                            ArrayRef<Location> candidates) {
+  unsigned wrongLine = 0;
+  if (log.split(", line ").second.consumeInteger(10, wrongLine))
+    return std::nullopt;
+  // A missing semicolon or brace shows only later, so take the last before.
+  std::optional<Location> culprit;
+  unsigned line = 0;
+  for (StringRef text : llvm::split(ptx, '\n')) {
+    SmallVector<StringRef> words;
+    llvm::SplitString(text, words);
+    if (++line > wrongLine)
+      break;
+    // .loc FILE LINE COLUMN
+    if (words.size() < 4 || words[0] != ".loc")
+      continue;
+    for (Location candidate : candidates)
+      if (auto place = candidate->findInstanceOf<FileLineColLoc>();
+          place && words[2] == std::to_string(place.getLine()) &&
+          words[3].rtrim(',') == std::to_string(place.getColumn()))
+        culprit = candidate;
+  }
+  return culprit;
+}

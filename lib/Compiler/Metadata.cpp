@@ -4,6 +4,7 @@
 
 #include "smalti/Conversion/SimtToNVVM/Passes.h"
 #include "smalti/Dialect/Simt/SimtDialect.h"
+#include "smalti/Dialect/Simt/Transforms/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/Support/JSON.h"
@@ -25,6 +26,8 @@ static json::Object describeParameter(func::FuncOp kernel, unsigned index) {
                         {"box", json::Array(map.getBox())},
                         {"swizzle", map.getSwizzle()}};
   Type type = kernel.getArgumentTypes()[index];
+  if (isa<simt::TensorMapType>(type))
+    return json::Object{{"type", "tensor_map_value"}};
   json::Object parameter{{"type", simt::isGlobalPointer(type)
                                       ? "ptr"
                                       : llvm::formatv("{0}", type).str()}};
@@ -41,7 +44,7 @@ static json::Object describeKernel(func::FuncOp kernel, Target target) {
   StringRef bytes = kernel.getName();
   std::string name = json::isUTF8(bytes) ? bytes.str() : json::fixUTF8(bytes);
   simt::LaunchAttr launch = simt::getLaunch(kernel);
-  return json::Object{
+  json::Object description{
       {"name", name},
       {"symbol", target == Target::Gpu ? getPtxSymbol(bytes) : name},
       {"threads", launch.getThreads()},
@@ -50,6 +53,20 @@ static json::Object describeKernel(func::FuncOp kernel, Target target) {
       {"min_blocks", launch.getMinBlocks()},
       {"persistent", launch.getPersistent()},
       {"parameters", std::move(parameters)}};
+  if (!simt::isThreadCode(kernel))
+    return description;
+  auto module = kernel->getParentOfType<ModuleOp>();
+  simt::SharedLayout shared(module);
+  // A cubin holds its static arrays; the emulator is asked for them.
+  description["shared_bytes"] =
+      target == Target::Gpu ? 0 : shared.dynamicOffset;
+  description["static_shared_bytes"] = shared.staticBytes;
+  description["max_threads"] =
+      simt::getOption(kernel, simt::maxThreadsAttrName);
+  description["cooperative"] =
+      module.walk([](simt::GridSyncOp) { return WalkResult::interrupt(); })
+          .wasInterrupted();
+  return description;
 }
 
 std::string smalti::describeKernels(ModuleOp module, unsigned arch,

@@ -6,6 +6,7 @@
 #include "smalti/Conversion/SimtToLLVM/Passes.h"
 #include "smalti/Conversion/SimtToNVVM/Passes.h"
 #include "smalti/Conversion/TilePipeline.h"
+#include "smalti/Dialect/Simt/Transforms/Passes.h"
 #include "smalti/Target/Host/HostTarget.h"
 
 #include "mlir/Pass/PassRegistry.h"
@@ -30,6 +31,7 @@ static void registerPipelines() {
       "Lower kernels at any stage to the LLVM and NVVM dialects",
       [](OpPassManager &pm) {
         buildTileToSimtPipeline(pm);
+        simt::buildThreadPipeline(pm, /*forGpu=*/true);
         buildSimtToNVVMPipeline(pm, /*debugWaits=*/false);
       });
   PassPipelineRegistration<>(
@@ -37,6 +39,7 @@ static void registerPipelines() {
       "Lower kernels at any stage to the LLVM dialect, for the emulator",
       [](OpPassManager &pm) {
         buildTileToSimtPipeline(pm);
+        simt::buildThreadPipeline(pm, /*forGpu=*/false);
         host::buildSimtToHostPipeline(pm);
       });
 }
@@ -69,6 +72,7 @@ int smalti::optMain(int argc, char **argv) {
   registerCSEPass();
   registerLoopInvariantCodeMotionPass();
   registerTilePasses();
+  simt::registerSimtPasses();
   registerSimtToHostPasses();
   registerSimtToLLVMPasses();
   registerSimtToNVVMPasses();

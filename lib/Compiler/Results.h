@@ -18,6 +18,12 @@ void appendMessages(const mlir::Diagnostic &diagnostic,
 std::string describeKernels(mlir::ModuleOp module, unsigned arch,
                             Target target);
 
+/// The place of the user's inline PTX that ptxas complains of in `log`, if it
+/// is one of `candidates`.
+std::optional<mlir::Location>
+findCulprit(llvm::StringRef ptx, llvm::StringRef log,
+            llvm::ArrayRef<mlir::Location> candidates);
+
 } // namespace smalti
 
 #endif // SMALTI_LIB_COMPILER_RESULTS_H

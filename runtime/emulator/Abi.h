@@ -9,7 +9,7 @@
 namespace smalti::emu {
 
 /// Goes up with every change to this file or to Ops.h.
-inline constexpr uint32_t abiVersion = 1;
+inline constexpr uint32_t abiVersion = 2;
 
 /// A kernel's descriptor is the symbol of this prefix and the kernel's name.
 inline constexpr char descriptorPrefix[] = "smalti.kernel.";
@@ -25,6 +25,8 @@ struct KernelDescriptor {
   void (*run)(void *const *parameters);
   /// Source positions as "LINE:FILE", each ended by a zero byte.
   const char *sites;
+  /// More stack, for calls that may recurse.
+  uint32_t callBytes = 0;
 };
 
 /// An offset into `KernelDescriptor::sites`. The entry at 0 is empty.
@@ -43,7 +45,13 @@ enum class Register : uint32_t {
   GridDimX,
   GridDimY,
   GridDimZ,
-  ClusterRank
+  ClusterRank,
+  Lane,
+  /// All of the block's, static and dynamic.
+  SharedBytes,
+  ClusterDimX,
+  ClusterDimY,
+  ClusterDimZ
 };
 
 /// How an operand's bits are read.
@@ -73,10 +81,16 @@ enum class AtomicKind : uint32_t {
   Or,
   Xor,
   Xchg,
-  Cas
+  Cas,
+  Inc,
+  Dec
 };
 
 enum class ShuffleKind : uint32_t { Idx, Xor, Up, Down };
+
+enum class VoteKind : uint32_t { All, Any, Uni, Ballot };
+
+enum class BarrierReduction : uint32_t { Count, And, Or };
 
 enum class FloatKind : uint32_t {
   Add,

@@ -7,11 +7,14 @@ add_library(smalti-emulator STATIC
   Faults.cpp
   FloatOp.cpp
   Floats.cpp
+  GenericMemory.cpp
   GlobalMemory.cpp
+  Groups.cpp
   Launch.cpp
   Libdevice.cpp
   MatrixDescriptor.cpp
   MBarrier.cpp
+  Printing.cpp
   Product.cpp
   Scheduler.cpp
   SharedMemory.cpp

@@ -15,6 +15,10 @@ namespace smalti::emu {
 /// gets one block for each: few, so that small tests go round its loop.
 inline constexpr unsigned multiprocessorCount = 4;
 
+/// The threads that can run at once, and so the most of a cooperative launch.
+/// Each may need a stack, of two mappings; Linux allows 65,530 by default.
+inline constexpr uint32_t maxResidentThreads = 24576;
+
 using Dim3 = std::array<uint32_t, 3>;
 
 /// The bytes from the lowest element of an array to the end of its highest.
@@ -34,10 +38,15 @@ struct Launch {
   uint32_t sharedBytes = 0;
   uint32_t cluster = 1;
   /// The kernel's arrays. If any is given, a global access that lies in none
-  /// of them is a fault instead of a crash.
+  /// of them is a fault instead of a crash. An access through a generic pointer
+  /// is always checked.
   std::span<const MemoryRange> arrays = {};
   /// Chooses the schedule. Unset, it is SMALTI_SEED, or else 0.
   std::optional<uint64_t> seed = {};
+  /// Keeps all blocks resident, so that they may wait for the whole grid.
+  bool cooperative = false;
+  /// A cluster of any shape. `cluster` multiplies its extent along x.
+  Dim3 clusterShape = {1, 1, 1};
 };
 
 /// Something that the hardware would trap on, hang on or silently get wrong.

@@ -84,6 +84,14 @@ static std::string describeWait(const Thread &thread) {
   case WaitKind::Warp:
     out << "the rest of the warp to reach " << thread.inWarp->pending->name;
     break;
+  case WaitKind::Lanes:
+    out << "the lanes 0x" << std::hex << thread.waitsOn << std::dec
+        << " to reach the same op with the same mask";
+    break;
+  case WaitKind::BlockBarrier:
+    out << "the block's barrier, which " << block.barrier.arrived << " of "
+        << block.liveThreads << " threads have reached";
+    break;
   case WaitKind::NamedBarrier:
     out << "barrier " << thread.waitsOn << ", which "
         << block.barriers[thread.waitsOn].arrived << " threads have reached";

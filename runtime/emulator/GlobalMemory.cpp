@@ -14,29 +14,12 @@ void smalti::emu::checkGlobal(const Thread &thread, const char *what,
   if (begin & (alignment - 1))
     fault(thread, "%s at global address %p is not aligned to %zu bytes", what,
           address, alignment);
-  std::span<const MemoryRange> arrays =
-      thread.inBlock->inCluster.inGrid.config.arrays;
-  if (arrays.empty())
-    return;
-  auto getOffset = [&](const MemoryRange &array) {
-    return begin - reinterpret_cast<uintptr_t>(array.begin);
-  };
-  auto getSize = [](const MemoryRange &array) -> size_t {
-    return static_cast<const char *>(array.end) -
-           static_cast<const char *>(array.begin);
-  };
+  std::span<const MemoryRange> arrays = getConfig(thread).arrays;
   for (const MemoryRange &array : arrays)
-    if (getSize(array) >= bytes && getOffset(array) <= getSize(array) - bytes)
+    if (holds(array, address, bytes))
       return;
-  auto nearest = std::ranges::min_element(arrays, {}, [&](auto &array) {
-    size_t past = getOffset(array) + bytes - getSize(array);
-    return std::min(past, -getOffset(array));
-  });
-  fault(thread,
-        "%s of %zu bytes is out of bounds: the nearest array has %zu bytes, "
-        "and this is at its byte %td",
-        what, bytes, getSize(*nearest),
-        static_cast<ptrdiff_t>(getOffset(*nearest)));
+  if (!arrays.empty())
+    faultOutOfBounds(thread, what, address, bytes);
 }
 
 static void *access(Site at, const char *what, void *address, uint32_t bytes,
@@ -70,7 +53,7 @@ void *ops::pollGlobal(Site at, void *address, uint32_t bytes, uint32_t on) {
 
 template <typename Bits>
 static Bits combine(AtomicKind kind, Format type, Bits old, Bits value,
-                    Bits expected) {
+                    Bits expected, bool isShared) {
   using Signed = std::make_signed_t<Bits>;
   auto compute = [&](FloatKind op, bool flush) {
     return ops::floatOp(op, type, Rounding::Nearest, flush, old, value, 0);
@@ -80,7 +63,7 @@ static Bits combine(AtomicKind kind, Format type, Bits old, Bits value,
     return old + value;
   case AtomicKind::FAdd:
     // On global memory, atom.add.f32 always flushes subnormals.
-    return compute(FloatKind::Add, type == Format::F32);
+    return compute(FloatKind::Add, type == Format::F32 && !isShared);
   case AtomicKind::SMin:
     return std::min<Signed>(old, value);
   case AtomicKind::SMax:
@@ -103,20 +86,32 @@ static Bits combine(AtomicKind kind, Format type, Bits old, Bits value,
     return value;
   case AtomicKind::Cas:
     return old == expected ? value : old;
+  case AtomicKind::Inc:
+    return old >= value ? 0 : old + 1;
+  case AtomicKind::Dec:
+    return old == 0 || old > value ? value : old - 1;
   }
   return old;
 }
 
 template <typename Bits>
-static uint64_t update(Cluster &owner, AtomicKind kind, Format type,
+static uint64_t update(Block &block, AtomicKind kind, Format type,
                        void *address, uint64_t value, uint64_t expected) {
   std::atomic_ref<Bits> cell(*static_cast<Bits *>(address));
+  bool isShared = holds(block.shared.getRange(), address, sizeof(Bits));
   Bits old = cell.load(), updated;
   do
-    updated = combine<Bits>(kind, type, old, value, expected);
+    updated = combine<Bits>(kind, type, old, value, expected, isShared);
   while (updated != old && !cell.compare_exchange_weak(old, updated));
-  owner.poll(address, updated != old);
+  block.inCluster.poll(address, updated != old);
   return old;
+}
+
+static auto *getUpdate(uint32_t bytes) {
+  return bytes == 1   ? update<uint8_t>
+         : bytes == 2 ? update<uint16_t>
+         : bytes == 4 ? update<uint32_t>
+                      : update<uint64_t>;
 }
 
 uint64_t ops::atomic(Site at, AtomicKind kind, Format type, uint32_t bytes,
@@ -126,9 +121,19 @@ uint64_t ops::atomic(Site at, AtomicKind kind, Format type, uint32_t bytes,
   if (!on)
     return 0;
   checkGlobal(thread, "an atomic", address, bytes, bytes);
-  auto *apply = bytes == 1   ? update<uint8_t>
-                : bytes == 2 ? update<uint16_t>
-                : bytes == 4 ? update<uint32_t>
-                             : update<uint64_t>;
-  return apply(thread.inBlock->inCluster, kind, type, address, value, expected);
+  return getUpdate(bytes)(*thread.inBlock, kind, type, address, value,
+                          expected);
+}
+
+uint64_t ops::atomicGeneric(Site at, AtomicKind kind, Format type,
+                            uint32_t bytes, void *address, uint64_t value,
+                            uint64_t expected) {
+  Thread &thread = enter(at);
+  checkGeneric(thread, "an atomic", address, bytes, bytes, /*writes=*/true);
+  for (const Declared &each : thread.declared)
+    if (holds(each.range, address, bytes))
+      fault(thread,
+            "an atomic needs global or shared memory, not a local array");
+  return getUpdate(bytes)(*thread.inBlock, kind, type, address, value,
+                          expected);
 }

@@ -17,17 +17,21 @@
 using namespace smalti::emu;
 using Clock = std::chrono::steady_clock;
 
-/// Each may need a stack, of two mappings; Linux allows 65,530 by default.
-static constexpr uint32_t maxResidentThreads = 24576;
 /// How many turns of spinning make a worker take on another cluster.
 static constexpr size_t turnsBeforeAdmission = 64;
 /// How long every worker must spin with nothing changing to be deadlocked.
 static constexpr std::chrono::seconds spinLimit{3};
 
+static Dim3 getClusterShape(const Launch &config) {
+  Dim3 shape = config.clusterShape;
+  shape[0] *= config.cluster;
+  return shape;
+}
+
 Grid::Grid(const Launch &config, uint64_t seed)
     : config(config),
-      kernel(*static_cast<const KernelDescriptor *>(config.entry)), seed(seed) {
-}
+      kernel(*static_cast<const KernelDescriptor *>(config.entry)), seed(seed),
+      clusterShape(getClusterShape(config)) {}
 
 static uint64_t getVolume(const Dim3 &size) {
   return uint64_t{size[0]} * size[1] * size[2];
@@ -38,8 +42,9 @@ namespace {
 class Dispatcher {
 public:
   explicit Dispatcher(Grid &grid)
-      : grid(grid), count(getVolume(grid.config.grid) / grid.config.cluster),
-        maxResident(maxResidentThreads / grid.config.cluster /
+      : grid(grid),
+        count(getVolume(grid.config.grid) / getVolume(grid.clusterShape)),
+        maxResident(maxResidentThreads / getVolume(grid.clusterShape) /
                     getVolume(grid.config.threads)) {}
 
   uint64_t getMaxWorkers() const { return std::min(count, maxResident); }
@@ -71,7 +76,7 @@ bool Dispatcher::admit(std::list<Cluster> &held, StackCache &stacks) {
 }
 
 void Dispatcher::runClusters() {
-  StackCache stacks(grid.kernel.frameBytes);
+  StackCache stacks(size_t{grid.kernel.frameBytes} + grid.kernel.callBytes);
   std::list<Cluster> held;
   size_t spins = 0;
   uint64_t seen = progress;
@@ -92,6 +97,8 @@ void Dispatcher::runClusters() {
     }
 
     spins = spun ? spins + 1 : 0;
+    if (spun && grid.config.cooperative && admit(held, stacks))
+      continue;
     if (spins < std::max(turnsBeforeAdmission, held.size()))
       continue;
     spins = 0;
@@ -138,9 +145,14 @@ static const char *findProblem(const Launch &config) {
   if (config.grid[0] > INT32_MAX || config.grid[1] > 65535 ||
       config.grid[2] > 65535)
     return "a grid is at most 2147483647 by 65535 by 65535 blocks";
-  if (config.cluster < 1 || config.cluster > 16 ||
-      config.grid[0] % config.cluster)
-    return "a cluster must have 1 to 16 blocks and divide the grid along x";
+  Dim3 cluster = getClusterShape(config);
+  for (unsigned axis = 0; axis < 3; ++axis)
+    if (cluster[axis] < 1 || cluster[axis] > 16 || getVolume(cluster) > 16 ||
+        config.grid[axis] % cluster[axis])
+      return "a cluster must have 1 to 16 blocks and divide the grid";
+  if (config.cooperative &&
+      getVolume(config.grid) > maxResidentThreads / (X * Y * Z))
+    return "a cooperative launch on the emulator has at most 24576 threads";
   if (config.sharedBytes > 232448)
     return "a block has at most 232448 bytes of shared memory";
   return nullptr;

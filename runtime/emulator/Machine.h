@@ -49,6 +49,10 @@ public:
   const Launch &config;
   const KernelDescriptor &kernel;
   const uint64_t seed;
+  /// In blocks.
+  const Dim3 clusterShape;
+  /// How often a block has come to a barrier of the whole grid.
+  std::atomic<uint64_t> arrivals = 0;
 
 private:
   std::atomic<bool> faulted = false;
@@ -59,11 +63,19 @@ private:
 enum class WaitKind : uint8_t {
   None,
   Warp,
+  Lanes,
   NamedBarrier,
+  BlockBarrier,
   ClusterBarrier,
   MBarrier,
   Wgmma,
   Registers
+};
+
+/// A local array or constant data.
+struct Declared {
+  MemoryRange range;
+  bool isWritable = false;
 };
 
 struct Thread {
@@ -76,12 +88,14 @@ struct Thread {
 
   /// Where it resumes; null until it first has to wait.
   boost::context::detail::fcontext_t context = nullptr;
+  Stack stack;
   /// The op that it runs or waits in.
   Site at = 0;
   WaitKind waits = WaitKind::None;
-  /// The number of the barrier, or the address of the mbarrier, waited for.
+  /// The barrier's number, the mbarrier's address or the lanes waited for.
   uint32_t waitsOn = 0;
 
+  std::vector<Declared> declared;
   std::unique_ptr<ThreadTransfers> transfers;
   std::unique_ptr<WgmmaThread> wgmma;
 };
@@ -104,6 +118,9 @@ struct Warp {
   /// Masks of the lanes that have not exited, that can run, that will run again
   /// once other warps have had a turn, and that wait in `pending`.
   uint32_t live = 0, ready = 0, yielded = 0, arrived = 0;
+  /// Masks of the lanes that are in a collective of some lanes, and that ask
+  /// which lanes are active.
+  uint32_t meeting = 0, converging = 0;
   /// Lanes take turns from this one on.
   unsigned firstLane = 0;
   const Collective *pending = nullptr;
@@ -115,6 +132,14 @@ struct Warp {
 struct NamedBarrier {
   uint32_t expected = 0, arrived = 0;
   std::vector<Warp *> waiters;
+};
+
+/// The barrier that waits for all of a block's live threads.
+struct BlockBarrier {
+  /// The threads that wait, and those of them whose predicate holds.
+  uint32_t arrived = 0, count = 0;
+  /// The same, as they were when it last opened.
+  uint32_t lastArrived = 0, lastCount = 0;
 };
 
 struct MBarrier {
@@ -138,6 +163,7 @@ struct Block {
   std::vector<Warpgroup> warpgroups;
   SharedMemory shared;
   std::array<NamedBarrier, namedBarrierCount> barriers;
+  BlockBarrier barrier;
   /// By offset in shared memory.
   std::map<uint32_t, MBarrier> mBarriers;
   /// Registers released by set_registers, counted for one lane of each warp.
@@ -167,13 +193,16 @@ public:
 
   /// Suspends it until `wake`.
   void wait(WaitKind kind, uint32_t on = 0);
-  /// Lets the warp's other lanes run, and then the other warps, after an atomic
-  /// access that may be part of a spin loop.
+  /// Lets the warp's other lanes run, and then the other warps.
+  void yield();
+  /// Yields after an atomic access that may be part of a spin loop.
   void poll(const void *address, bool changed);
   /// Sometimes stops it dead, so that those it has just signalled run first.
   void maybePreempt();
   /// Waits for the warp's other lanes and then for `op`'s completion.
   void join(const Collective &op, void *operands);
+  /// Ends it, however deep in calls it is.
+  [[noreturn]] void exit();
   [[noreturn]] void abandon();
 
   bool flipCoin() { return random() >> 8 & 1; }
@@ -220,9 +249,13 @@ inline Thread &enter(Site at) {
   return thread;
 }
 
+inline const Launch &getConfig(const Thread &thread) {
+  return thread.inBlock->inCluster.inGrid.config;
+}
+
 /// The thread's index along x, y and z.
 inline Dim3 getPosition(const Thread &thread) {
-  auto [X, Y, Z] = thread.inBlock->inCluster.inGrid.config.threads;
+  auto [X, Y, Z] = getConfig(thread).threads;
   return {thread.index % X, thread.index / X % Y, thread.index / X / Y};
 }
 
@@ -254,6 +287,25 @@ void reportDeadlock(const Cluster &stuck);
 /// Faults unless the bytes lie in one of the launch's arrays.
 void checkGlobal(const Thread &thread, const char *what, const void *address,
                  size_t bytes, size_t alignment);
+
+// GenericMemory.cpp
+
+bool holds(const MemoryRange &range, const void *address, size_t bytes);
+/// Faults unless the bytes lie in any memory that the thread may access.
+void checkGeneric(const Thread &thread, const char *what, const void *address,
+                  uint32_t bytes, uint32_t alignment, bool writes);
+[[noreturn]] void faultOutOfBounds(const Thread &thread, const char *what,
+                                   const void *address, size_t bytes);
+
+// Groups.cpp
+
+/// Lets those go on that waited only for `thread`, which has exited.
+void leaveGroups(Thread &thread);
+
+// WarpOps.cpp
+
+/// The lane from which a shuffle of the running thread reads.
+uint32_t findSourceLane(ShuffleKind kind, uint32_t lane);
 
 // SharedMemory.cpp
 

@@ -26,8 +26,27 @@ void *storeShared(Site at, uint32_t address, uint32_t bytes, uint32_t on);
 void *storeRemote(Site at, uint32_t address, uint32_t rank, uint32_t bytes,
                   uint32_t on);
 
+// These check an access through a generic pointer.
+void checkLoad(Site at, const void *address, uint32_t bytes,
+               uint32_t alignment);
+void checkStore(Site at, const void *address, uint32_t bytes,
+                uint32_t alignment);
+void checkPoll(Site at, const void *address, uint32_t bytes);
+void *sharedPointer(uint32_t offset);
+uint32_t sharedAddress(Site at, const void *pointer);
+// A thread declares the other memory that it may access. On its way out, a
+// function forgets all but the count that it found.
+void declareLocal(void *address, uint32_t bytes);
+void declareConstant(const void *address, uint32_t bytes);
+uint32_t countDeclared();
+void forgetDeclared(uint32_t count);
+/// Faults unless there is room for another call.
+void checkStack(Site at);
+
 uint64_t atomic(Site at, AtomicKind kind, Format type, uint32_t bytes,
                 void *address, uint64_t value, uint64_t expected, uint32_t on);
+uint64_t atomicGeneric(Site at, AtomicKind kind, Format type, uint32_t bytes,
+                       void *address, uint64_t value, uint64_t expected);
 void asyncFence();
 
 void barrier(Site at, uint32_t id, uint32_t threads);
@@ -36,6 +55,25 @@ void clusterBarrier(Site at);
 /// `minBlocks` is how many blocks must share a multiprocessor's registers.
 void setRegisters(Site at, uint32_t count, uint32_t increase,
                   uint32_t minBlocks);
+
+uint32_t syncThreads(Site at, BarrierReduction kind, uint32_t holds);
+void gridSync(Site at);
+/// Lets other threads run.
+void pause(Site at);
+[[noreturn]] void exit();
+
+/// Each value takes 64 bits, and floats are doubles.
+void print(Site at, const char *format, const uint64_t *values);
+void require(Site at, uint32_t holds, const char *message);
+
+// Collectives of the lanes in `mask` that have not exited.
+void syncLanes(Site at, uint32_t mask);
+uint32_t shuffleLanes(Site at, ShuffleKind kind, uint32_t value, uint32_t lane,
+                      uint32_t mask);
+uint32_t vote(Site at, VoteKind kind, uint32_t mask, uint32_t holds);
+uint32_t match(Site at, uint32_t all, uint32_t mask, uint64_t value);
+/// `op` numbers the kernel's ops of this kind in the order of its text.
+uint32_t activeMask(Site at, uint32_t op);
 
 void warpSync(Site at);
 uint32_t elect(Site at);

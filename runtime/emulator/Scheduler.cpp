@@ -50,15 +50,21 @@ static uint32_t mix(uint64_t seed, uint64_t number) {
   return (bits ^ bits >> 29) * golden >> 32;
 }
 
+static Dim3 unflatten(uint64_t number, uint32_t width, uint32_t height) {
+  return {static_cast<uint32_t>(number % width),
+          static_cast<uint32_t>(number / width % height),
+          static_cast<uint32_t>(number / width / height)};
+}
+
 Cluster::Cluster(Grid &owner, uint64_t number, StackCache &stacks)
     : inGrid(owner), stacks(stacks), random(mix(owner.seed, number)) {
-  const Launch &config = owner.config;
-  uint64_t first = number * config.cluster;
-  uint64_t row = first / config.grid[0];
-  for (uint32_t rank = 0; rank < config.cluster; ++rank) {
-    Dim3 index = {static_cast<uint32_t>(first % config.grid[0]) + rank,
-                  static_cast<uint32_t>(row % config.grid[1]),
-                  static_cast<uint32_t>(row / config.grid[1])};
+  auto [width, height, depth] = owner.clusterShape;
+  const Dim3 &grid = owner.config.grid;
+  Dim3 first = unflatten(number, grid[0] / width, grid[1] / height);
+  for (uint32_t rank = 0; rank < width * height * depth; ++rank) {
+    Dim3 index = unflatten(rank, width, height);
+    for (unsigned axis = 0; axis < 3; ++axis)
+      index[axis] += first[axis] * owner.clusterShape[axis];
     Block &block = blocks.emplace_back(*this, index, rank);
     liveThreads += block.liveThreads;
     for (Warp &warp : block.warps) {
@@ -126,6 +132,7 @@ void Cluster::enterFiber(transfer_t from) {
   Thread *next = current;
   do {
     Thread &thread = *(current = next);
+    thread.stack = own;
     self.inGrid.kernel.run(self.inGrid.config.parameters);
     self.exitThread(thread);
     next = pickLane(*thread.inWarp);
@@ -133,6 +140,13 @@ void Cluster::enterFiber(transfer_t from) {
   // Nothing takes this stack before the jump, since `next` has one.
   self.stacks.giveBack(own);
   self.switchTo(next, nullptr);
+}
+
+void Cluster::exit() {
+  exitThread(*current);
+  // Nothing takes the stack before the scheduler runs.
+  stacks.giveBack(current->stack);
+  abandon();
 }
 
 void Cluster::abandon() {
@@ -162,6 +176,11 @@ void Cluster::poll(const void *address, bool changed) {
     repeatedPolls += std::exchange(polled[slot], address) == address;
     lastPoller = &thread;
   }
+  yield();
+}
+
+void Cluster::yield() {
+  Thread &thread = *current;
   if (!thread.inWarp->yielded)
     demote(*thread.inWarp);
   thread.inWarp->yielded |= 1u << thread.getLane();
@@ -216,6 +235,7 @@ void Cluster::exitThread(Thread &thread) {
   progressed = true;
   leaveWgmma(thread);
   leaveTransfers(thread);
+  leaveGroups(thread);
   if (warp.pending && warp.arrived == warp.live)
     complete(warp);
   if (barrierWaiters.size() == liveThreads)
@@ -254,13 +274,21 @@ void Cluster::reportEndlessSpin() {
                       "that none of them changes");
 }
 
+void ops::exit() { current->inBlock->inCluster.exit(); }
+
 uint32_t ops::specialRegister(Register which) {
   const Thread &thread = *current;
-  const Launch &config = thread.inBlock->inCluster.inGrid.config;
+  const Grid &grid = thread.inBlock->inCluster.inGrid;
+  auto number = static_cast<uint32_t>(which);
+  if (which >= Register::ClusterDimX)
+    return grid.clusterShape[number % 3];
   if (which == Register::ClusterRank)
     return thread.inBlock->rank;
+  if (which == Register::Lane)
+    return thread.getLane();
+  if (which == Register::SharedBytes)
+    return grid.config.sharedBytes;
   const Dim3 triples[] = {getPosition(thread), thread.inBlock->index,
-                          config.threads, config.grid};
-  auto number = static_cast<uint32_t>(which);
+                          grid.config.threads, grid.config.grid};
   return triples[number / 3][number % 3];
 }

@@ -8,7 +8,10 @@
 using namespace smalti::emu;
 
 SharedMemory::SharedMemory(uint32_t bytes, uint32_t rank)
-    : base(rank << 24 | reservedBytes), size(bytes), data(bytes, poisonByte),
+    : base(rank << 24 | reservedBytes), size(bytes),
+      storage(bytes + reservedBytes, poisonByte),
+      data(storage.data() +
+           -reinterpret_cast<uintptr_t>(storage.data()) % reservedBytes),
       chunks((bytes + chunkBytes - 1) / chunkBytes) {}
 
 uint32_t SharedMemory::translate(const Thread &thread, const char *what,

@@ -5,6 +5,7 @@
 #define SMALTI_RUNTIME_EMULATOR_SHAREDMEMORY_H
 
 #include "Abi.h"
+#include "Emulator.h"
 
 #include <cstddef>
 #include <vector>
@@ -35,7 +36,9 @@ public:
   SharedMemory(uint32_t bytes, uint32_t rank);
 
   uint32_t getBase() const { return base; }
-  uint8_t *at(uint32_t offset) { return data.data() + offset; }
+  uint8_t *at(uint32_t offset) { return data + offset; }
+  /// Where it lies in the host's memory.
+  MemoryRange getRange() const { return {data, data + size}; }
 
   /// Faults unless the bytes are in range and aligned.
   uint32_t translate(const Thread &thread, const char *what, uint32_t address,
@@ -71,7 +74,9 @@ private:
 
   uint32_t base, size;
   uint32_t epoch = 1;
-  std::vector<uint8_t> data;
+  std::vector<uint8_t> storage;
+  /// As aligned as `base`.
+  uint8_t *data;
   std::vector<Chunk> chunks;
 };
 

@@ -35,6 +35,11 @@ static std::optional<Stack> mapStack(size_t bytes) {
   return stack;
 }
 
+size_t smalti::emu::getRoomBelow(const Stack &stack, const void *frame) {
+  const char *lowest = static_cast<char *>(stack.sp) - stack.size + guardBytes;
+  return static_cast<const char *>(frame) - lowest;
+}
+
 namespace {
 struct Pool {
   std::mutex lock;

@@ -13,6 +13,9 @@ namespace smalti::emu {
 
 using Stack = boost::context::stack_context;
 
+/// The bytes of `stack` that are left below `frame`.
+size_t getRoomBelow(const Stack &stack, const void *frame);
+
 /// The stacks of one worker in one launch. They come from a pool that the
 /// process shares and all go back to it, in use or not, with this object.
 class StackCache {

@@ -39,14 +39,18 @@ static bool exchange(Warp &warp) {
   return true;
 }
 
-uint32_t ops::shuffle(Site at, ShuffleKind kind, uint32_t value,
-                      uint32_t lane) {
-  static constexpr Collective shuffle = {"a shuffle", exchange};
+uint32_t smalti::emu::findSourceLane(ShuffleKind kind, uint32_t lane) {
   uint32_t own = current->getLane();
   lane %= warpSize;
   const uint32_t sources[] = {lane, own ^ lane, own - lane, own + lane};
   uint32_t source = sources[static_cast<uint32_t>(kind)];
-  Exchange operands = {value, source < warpSize ? source : own};
+  return source < warpSize ? source : own;
+}
+
+uint32_t ops::shuffle(Site at, ShuffleKind kind, uint32_t value,
+                      uint32_t lane) {
+  static constexpr Collective shuffle = {"a shuffle", exchange};
+  Exchange operands = {value, findSourceLane(kind, lane)};
   join(at, shuffle, &operands);
   return operands.result;
 }

@@ -115,6 +115,10 @@ struct CompileResult {
   ///
   /// `symbol` is `name` spelled as an identifier, and is what the binary
   /// defines. The other parameter types are i8, i16, i64, f16, bf16 and f64.
+  ///
+  /// A thread kernel has 0 threads, and a launch adds its dynamic shared memory
+  /// to `shared_bytes`. It also has "static_shared_bytes", "max_threads" (0 for
+  /// no bound) and "cooperative", and may take a "tensor_map_value".
   std::string metadata;
   /// The seconds that each step took, in order.
   std::vector<std::pair<std::string, double>> timings;

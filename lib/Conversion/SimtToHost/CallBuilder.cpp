@@ -11,7 +11,7 @@ static constexpr uint32_t scratchWords = 64;
 
 CallBuilder::CallBuilder(ModuleOp module)
     : ImplicitLocOpBuilder(module.getLoc(), module.getContext()),
-      module(module), sites(1, '\0') {}
+      layout(module), shared(module), module(module), sites(1, '\0') {}
 
 void CallBuilder::enterFunction(Block &block) {
   entry = &block;
@@ -32,6 +32,20 @@ Value CallBuilder::getConstant(uint32_t number) {
 
 Type CallBuilder::getPointerType() {
   return LLVM::LLVMPointerType::get(getContext());
+}
+
+Value CallBuilder::getString(StringRef text) {
+  StringAttr bytes = getStringAttr(text + Twine('\0'));
+  LLVM::GlobalOp global;
+  {
+    InsertionGuard guard(*this);
+    setInsertionPointToEnd(module.getBody());
+    global = LLVM::GlobalOp::create(
+        *this, LLVM::LLVMArrayType::get(getI8Type(), bytes.size()),
+        /*isConstant=*/true, LLVM::Linkage::Private,
+        "smalti.text." + std::to_string(getNextNumber()), bytes);
+  }
+  return LLVM::AddressOfOp::create(*this, global);
 }
 
 Value CallBuilder::call(StringRef symbol, Type result, ValueRange arguments) {
@@ -59,6 +73,15 @@ Value CallBuilder::callEmulator(StringRef name, Type result,
     values.push_back(value);
   }
   return call(SmallString<40>{emu::functionPrefix, name}, result, values);
+}
+
+Results CallBuilder::run(StringRef name, ArrayRef<Argument> arguments) {
+  callEmulator(name, {}, arguments);
+  return {};
+}
+
+Results CallBuilder::getWord(StringRef name, ArrayRef<Argument> arguments) {
+  return {callEmulator(name, getI32Type(), arguments)};
 }
 
 emu::Site CallBuilder::getSite() {

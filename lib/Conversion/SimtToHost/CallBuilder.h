@@ -4,7 +4,9 @@
 #define SMALTI_LIB_CONVERSION_SIMTTOHOST_CALLBUILDER_H
 
 #include "emulator/Abi.h"
+#include "smalti/Dialect/Simt/Transforms/Passes.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 
@@ -36,6 +38,10 @@ public:
   /// Integers narrower than 32 bits are zero-extended.
   mlir::Value callEmulator(llvm::StringRef name, mlir::Type result,
                            llvm::ArrayRef<Argument> arguments);
+  /// The same, for a function that gives nothing, and one that gives an i32.
+  Results run(llvm::StringRef name, llvm::ArrayRef<Argument> arguments = {});
+  Results getWord(llvm::StringRef name,
+                  llvm::ArrayRef<Argument> arguments = {});
   mlir::Value call(llvm::StringRef symbol, mlir::Type result,
                    mlir::ValueRange arguments);
 
@@ -45,6 +51,10 @@ public:
 
   mlir::Value getConstant(uint32_t number);
   mlir::Type getPointerType();
+  /// A pointer to `text` and a zero byte.
+  mlir::Value getString(llvm::StringRef text);
+  /// Counts up through the module.
+  uint32_t getNextNumber() { return numbers++; }
 
   /// Lays `values` out in the function's scratch buffer, and returns that.
   mlir::Value spill(mlir::ValueRange values);
@@ -55,11 +65,15 @@ public:
   mlir::Value toBits(mlir::Value value);
   mlir::Value fromBits(mlir::Value bits, mlir::Type type);
 
+  const mlir::DataLayout layout;
+  const simt::SharedLayout shared;
+
 private:
   mlir::Value getScratch(mlir::Type element, int32_t index);
 
   mlir::ModuleOp module;
   llvm::StringMap<mlir::LLVM::LLVMFuncOp> declarations;
+  uint32_t numbers = 0;
   std::string sites;
   llvm::DenseMap<std::pair<mlir::StringAttr, unsigned>, emu::Site> siteOffsets;
 
@@ -73,6 +87,14 @@ emu::Format getFormat(mlir::Type scalar);
 /// Each builds the replacement of `op`, or gives nothing if it is not its kind.
 std::optional<Results> lowerHardwareOp(CallBuilder &b, mlir::Operation *op);
 std::optional<Results> lowerMathOp(CallBuilder &b, mlir::Operation *op);
+std::optional<Results> lowerThreadOp(CallBuilder &b, mlir::Operation *op);
+
+/// Reports an op that only a GPU can run.
+mlir::LogicalResult checkEmulated(mlir::Operation *op);
+
+/// Makes the emulator check the function's calls, and its `llvm.load` and
+/// `llvm.store` ops on generic pointers.
+void checkAccesses(CallBuilder &b, mlir::func::FuncOp function);
 
 } // namespace smalti::host
 

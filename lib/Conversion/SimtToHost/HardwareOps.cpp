@@ -12,9 +12,9 @@ using namespace smalti;
 using namespace smalti::host;
 
 // Enumerators cross to the emulator as their numbers.
-static_assert(int(simt::SpecialRegister::ClusterRank) ==
-              int(emu::Register::ClusterRank));
-static_assert(int(simt::AtomicKind::Cas) == int(emu::AtomicKind::Cas));
+static_assert(int(simt::SpecialRegister::ClusterDimZ) ==
+              int(emu::Register::ClusterDimZ));
+static_assert(int(simt::AtomicKind::Dec) == int(emu::AtomicKind::Dec));
 static_assert(int(simt::ShuffleKind::Down) == int(emu::ShuffleKind::Down));
 static_assert(int(simt::MmaType::F64) == int(emu::Format::F64));
 
@@ -26,33 +26,47 @@ template <typename Op> static Argument isOn(Op op) {
   return valueOr(op.getPredicate(), 1);
 }
 
-/// Calls a function that gives nothing.
-static Results run(CallBuilder &b, StringRef name,
-                   ArrayRef<Argument> arguments = {}) {
-  b.callEmulator(name, {}, arguments);
-  return {};
-}
-
-static Results getWord(CallBuilder &b, StringRef name,
-                       ArrayRef<Argument> arguments = {}) {
-  return {b.callEmulator(name, b.getI32Type(), arguments)};
-}
-
 static Results lower(CallBuilder &b, simt::SpecialRegisterOp op) {
-  return getWord(b, "specialRegister", {op.getKind()});
+  Results value = b.getWord("specialRegister", {op.getKind()});
+  if (op.getKind() != simt::SpecialRegister::DynamicSharedBytes)
+    return value;
+  return {LLVM::SubOp::create(b, value.front(),
+                              b.getConstant(b.shared.dynamicOffset))};
 }
 
 static Results lower(CallBuilder &b, simt::SharedBaseOp) {
-  return getWord(b, "sharedBase");
+  return b.getWord("sharedBase");
 }
 
 // Memory. The host orders accesses as strongly as acquire and release ask.
 
+/// Whether the op may reach any memory. A cache hint asks for global memory.
+template <typename Op> static bool isGeneric(Op op) {
+  return simt::isGenericPointer(op.getPointer().getType()) &&
+         op.getCache() == simt::CacheHint::None;
+}
+
+/// A declared function takes one type of pointer.
+static Value toGlobal(CallBuilder &b, Value pointer) {
+  if (simt::isGlobalPointer(pointer.getType()))
+    return pointer;
+  return LLVM::AddrSpaceCastOp::create(
+      b, LLVM::LLVMPointerType::get(b.getContext(), simt::Global), pointer);
+}
+
 static Results lower(CallBuilder &b, simt::LoadOp op) {
-  bool weak = op.getOrder() == simt::MemoryOrder::Weak;
+  using simt::CacheHint;
+  if (isGeneric(op)) {
+    b.run("checkPoll",
+          {b.getSite(), op.getPointer(), simt::getAccessBytes(op.getType())});
+    return {LLVM::LoadOp::create(b, op.getType(), op.getPointer())};
+  }
+  // A load that passes the first cache by may be part of a spin loop.
+  bool weak = op.getOrder() == simt::MemoryOrder::Weak &&
+              op.getCache() != CacheHint::Cg && op.getCache() != CacheHint::Cv;
   Value address =
       b.callEmulator(weak ? "loadGlobal" : "pollGlobal", b.getPointerType(),
-                     {b.getSite(), op.getPointer(),
+                     {b.getSite(), toGlobal(b, op.getPointer()),
                       simt::getAccessBytes(op.getType()), isOn(op)});
   Value value = LLVM::LoadOp::create(b, op.getType(), address);
   if (Value on = op.getPredicate())
@@ -71,7 +85,12 @@ static Results store(CallBuilder &b, StringRef name, Op op, Place... place) {
 }
 
 static Results lower(CallBuilder &b, simt::StoreOp op) {
-  return store(b, "storeGlobal", op, op.getPointer());
+  if (!isGeneric(op))
+    return store(b, "storeGlobal", op, toGlobal(b, op.getPointer()));
+  unsigned bytes = simt::getAccessBytes(op.getValue().getType());
+  b.run("checkStore", {b.getSite(), op.getPointer(), bytes, bytes});
+  LLVM::StoreOp::create(b, op.getValue(), op.getPointer());
+  return {};
 }
 
 static Results lower(CallBuilder &b, simt::StoreSharedOp op) {
@@ -91,134 +110,149 @@ static Results lower(CallBuilder &b, simt::AtomicOp op) {
   Type type = op.getType();
   Value bits = b.toBits(op.getValue());
   Value expected = op.getExpected() ? b.toBits(op.getExpected()) : bits;
-  Value old = b.callEmulator("atomic", b.getI64Type(),
-                             {b.getSite(), op.getKind(), getFormat(type),
-                              simt::getAccessBytes(type), op.getPointer(), bits,
-                              expected, isOn(op)});
+  SmallVector<Argument> arguments = {
+      b.getSite(),     op.getKind(),
+      getFormat(type), simt::getAccessBytes(type),
+      op.getPointer(), bits,
+      expected};
+  bool isGlobal = simt::isGlobalPointer(op.getPointer().getType());
+  if (isGlobal)
+    arguments.push_back(isOn(op));
+  Value old = b.callEmulator(isGlobal ? "atomic" : "atomicGeneric",
+                             b.getI64Type(), arguments);
   return {b.fromBits(old, type)};
 }
 
 static Results lower(CallBuilder &b, simt::FenceOp op) {
   if (op.getKind() == simt::FenceKind::MbarrierInit)
     return {};
-  return run(b, "asyncFence");
+  return b.run("asyncFence");
+}
+
+static Results lower(CallBuilder &b, simt::MemoryFenceOp op) {
+  // Programs put such a fence in a loop that waits on ordinary loads.
+  if (op.getSequential())
+    b.run("pause", {b.getSite()});
+  return {};
 }
 
 // Barriers and warps.
 
 static Results lower(CallBuilder &b, simt::BarrierOp op) {
-  return run(b, "barrier", {b.getSite(), op.getId(), op.getThreads()});
+  return b.run("barrier", {b.getSite(), op.getId(), op.getThreads()});
 }
 
 static Results lower(CallBuilder &b, simt::BarrierArriveOp op) {
-  return run(b, "barrierArrive", {b.getSite(), op.getId(), op.getThreads()});
+  return b.run("barrierArrive", {b.getSite(), op.getId(), op.getThreads()});
 }
 
 static Results lower(CallBuilder &b, simt::ClusterBarrierOp) {
-  return run(b, "clusterBarrier", {b.getSite()});
+  return b.run("clusterBarrier", {b.getSite()});
 }
 
 static Results lower(CallBuilder &b, simt::SetRegistersOp op) {
   simt::LaunchAttr launch =
       simt::getLaunch(op->getParentOfType<func::FuncOp>());
   unsigned minBlocks = launch ? std::max(launch.getMinBlocks(), 1u) : 1;
-  return run(b, "setRegisters",
-             {b.getSite(), op.getCount(), op.getIncrease(), minBlocks});
+  return b.run("setRegisters",
+               {b.getSite(), op.getCount(), op.getIncrease(), minBlocks});
 }
 
-static Results lower(CallBuilder &b, simt::WarpSyncOp) {
-  return run(b, "warpSync", {b.getSite()});
+static Results lower(CallBuilder &b, simt::WarpSyncOp op) {
+  if (op.getMask())
+    return b.run("syncLanes", {b.getSite(), op.getMask()});
+  return b.run("warpSync", {b.getSite()});
 }
 
 static Results lower(CallBuilder &b, simt::ElectOp op) {
-  return {b.fromBits(getWord(b, "elect", {b.getSite()})[0], op.getType())};
+  return {b.fromBits(b.getWord("elect", {b.getSite()})[0], op.getType())};
 }
 
 static Results lower(CallBuilder &b, simt::ShuffleOp op) {
-  return getWord(b, "shuffle",
-                 {b.getSite(), op.getKind(), op.getValue(), op.getLane()});
+  if (op.getMask())
+    return b.getWord("shuffleLanes", {b.getSite(), op.getKind(), op.getValue(),
+                                      op.getLane(), op.getMask()});
+  return b.getWord("shuffle",
+                   {b.getSite(), op.getKind(), op.getValue(), op.getLane()});
 }
 
 static Results lower(CallBuilder &b, simt::MbarrierInitOp op) {
-  return run(b, "mbarrierInit",
-             {b.getSite(), op.getAddress(), op.getCount(), isOn(op)});
+  return b.run("mbarrierInit",
+               {b.getSite(), op.getAddress(), op.getCount(), isOn(op)});
 }
 
 static Results lower(CallBuilder &b, simt::MbarrierArriveOp op) {
-  return run(b, "mbarrierArrive",
-             {b.getSite(), op.getAddress(), valueOr(op.getBytes(), 0),
-              valueOr(op.getRank(), emu::absent), isOn(op)});
+  return b.run("mbarrierArrive",
+               {b.getSite(), op.getAddress(), valueOr(op.getBytes(), 0),
+                valueOr(op.getRank(), emu::absent), isOn(op)});
 }
 
 static Results lower(CallBuilder &b, simt::MbarrierWaitOp op) {
-  return run(b, "mbarrierWait", {b.getSite(), op.getAddress(), op.getParity()});
+  return b.run("mbarrierWait", {b.getSite(), op.getAddress(), op.getParity()});
 }
 
 // Asynchronous copies. A map is read by position: by now it is a pointer, which
 // its typed accessor would refuse.
 
 static Results lower(CallBuilder &b, simt::TmaLoadOp op) {
-  return run(b, "tmaLoad",
-             {b.getSite(), op->getOperand(0), op.getDestination(),
-              op.getMbarrier(), op.getCoordinates().size(),
-              b.spill(op.getCoordinates()),
-              valueOr(op.getMulticast(), emu::absent), isOn(op)});
+  return b.run("tmaLoad", {b.getSite(), op->getOperand(0), op.getDestination(),
+                           op.getMbarrier(), op.getCoordinates().size(),
+                           b.spill(op.getCoordinates()),
+                           valueOr(op.getMulticast(), emu::absent), isOn(op)});
 }
 
 static Results lower(CallBuilder &b, simt::TmaStoreOp op) {
-  return run(b, "tmaStore",
-             {b.getSite(), op->getOperand(0), op.getSource(),
-              op.getCoordinates().size(), b.spill(op.getCoordinates()),
-              isOn(op)});
+  return b.run("tmaStore", {b.getSite(), op->getOperand(0), op.getSource(),
+                            op.getCoordinates().size(),
+                            b.spill(op.getCoordinates()), isOn(op)});
 }
 
 static Results lower(CallBuilder &b, simt::TmaCommitOp) {
-  return run(b, "tmaCommit");
+  return b.run("tmaCommit");
 }
 
 static Results lower(CallBuilder &b, simt::TmaWaitOp op) {
-  return run(b, "tmaWait", {b.getSite(), op.getPending(), op.getReadOnly()});
+  return b.run("tmaWait", {b.getSite(), op.getPending(), op.getReadOnly()});
 }
 
 static Results lower(CallBuilder &b, simt::CopyAsyncOp op) {
-  return run(b, "copyAsync",
-             {b.getSite(), op.getDestination(), op.getSource(), op.getBytes()});
+  return b.run("copyAsync", {b.getSite(), op.getDestination(), op.getSource(),
+                             op.getBytes()});
 }
 
 static Results lower(CallBuilder &b, simt::CopyAsyncArriveOp op) {
-  return run(b, "copyAsyncArrive", {b.getSite(), op.getMbarrier()});
+  return b.run("copyAsyncArrive", {b.getSite(), op.getMbarrier()});
 }
 
 // Tensor cores. Accumulators are read by position, like tensor maps.
 
 static Results lower(CallBuilder &b, simt::LoadMatrixOp op) {
-  run(b, "loadMatrix",
-      {b.getSite(), op.getNumResults(), op.getTranspose(), op.getAddress(),
-       b.spill({})});
+  b.run("loadMatrix", {b.getSite(), op.getNumResults(), op.getTranspose(),
+                       op.getAddress(), b.spill({})});
   return b.reload(op.getResultTypes());
 }
 
 static Results lower(CallBuilder &b, simt::StoreMatrixOp op) {
-  return run(b, "storeMatrix",
-             {b.getSite(), op.getValues().size(), op.getTranspose(),
-              op.getAddress(), b.spill(op.getValues())});
+  return b.run("storeMatrix",
+               {b.getSite(), op.getValues().size(), op.getTranspose(),
+                op.getAddress(), b.spill(op.getValues())});
 }
 
 static Results lower(CallBuilder &b, simt::MmaSyncOp op) {
-  run(b, "mmaSync",
-      {b.getSite(), op.getAType(), op.getBType(), b.spill(op.getOperands())});
+  b.run("mmaSync",
+        {b.getSite(), op.getAType(), op.getBType(), b.spill(op.getOperands())});
   return b.reload(op.getResultTypes());
 }
 
 static Results lower(CallBuilder &b, simt::WgmmaBeginOp op) {
-  return getWord(b, "wgmmaBegin",
-                 {b.getSite(), op.getValues().size(), b.spill(op.getValues())});
+  return b.getWord("wgmmaBegin", {b.getSite(), op.getValues().size(),
+                                  b.spill(op.getValues())});
 }
 
 static Results lower(CallBuilder &, simt::PinOp op) { return op.getValues(); }
 
 static Results lower(CallBuilder &b, simt::WgmmaFenceOp) {
-  return run(b, "wgmmaFence");
+  return b.run("wgmmaFence");
 }
 
 static Results lower(CallBuilder &b, simt::WgmmaOp op) {
@@ -227,23 +261,23 @@ static Results lower(CallBuilder &b, simt::WgmmaOp op) {
                    op.getTransposeB() * emu::TransposeB |
                    (op.getA().size() > 1) * emu::RegisterA |
                    accumulates * emu::Accumulate;
-  return getWord(b, "wgmma",
-                 {b.getSite(), flags, op.getAType(), op.getBType(),
-                  op.getType().getCount(),
-                  valueOr(accumulates ? op->getOperand(0) : Value(), 0),
-                  b.spill(op.getA()), op.getB()});
+  return b.getWord("wgmma",
+                   {b.getSite(), flags, op.getAType(), op.getBType(),
+                    op.getType().getCount(),
+                    valueOr(accumulates ? op->getOperand(0) : Value(), 0),
+                    b.spill(op.getA()), op.getB()});
 }
 
 static Results lower(CallBuilder &b, simt::WgmmaCommitOp) {
-  return run(b, "wgmmaCommit");
+  return b.run("wgmmaCommit");
 }
 
 static Results lower(CallBuilder &b, simt::WgmmaWaitOp op) {
-  return run(b, "wgmmaWait", {b.getSite(), op.getPending()});
+  return b.run("wgmmaWait", {b.getSite(), op.getPending()});
 }
 
 static Results lower(CallBuilder &b, simt::WgmmaEndOp op) {
-  run(b, "wgmmaEnd", {b.getSite(), op->getOperand(0), b.spill({})});
+  b.run("wgmmaEnd", {b.getSite(), op->getOperand(0), b.spill({})});
   return b.reload(op.getResultTypes());
 }
 
@@ -253,13 +287,14 @@ std::optional<Results> host::lowerHardwareOp(CallBuilder &b, Operation *op) {
     return std::nullopt;
   return llvm::TypeSwitch<Operation *, std::optional<Results>>(op)
       .Case<SpecialRegisterOp, SharedBaseOp, LoadOp, StoreOp, LoadSharedOp,
-            StoreSharedOp, AtomicOp, FenceOp, BarrierOp, BarrierArriveOp,
-            ClusterBarrierOp, SetRegistersOp, WarpSyncOp, ElectOp, ShuffleOp,
-            MbarrierInitOp, MbarrierArriveOp, MbarrierWaitOp, TmaLoadOp,
-            TmaStoreOp, TmaCommitOp, TmaWaitOp, CopyAsyncOp, CopyAsyncArriveOp,
-            LoadMatrixOp, StoreMatrixOp, MmaSyncOp, WgmmaBeginOp, PinOp,
-            WgmmaFenceOp, WgmmaOp, WgmmaCommitOp, WgmmaWaitOp, WgmmaEndOp>(
+            StoreSharedOp, AtomicOp, FenceOp, MemoryFenceOp, BarrierOp,
+            BarrierArriveOp, ClusterBarrierOp, SetRegistersOp, WarpSyncOp,
+            ElectOp, ShuffleOp, MbarrierInitOp, MbarrierArriveOp,
+            MbarrierWaitOp, TmaLoadOp, TmaStoreOp, TmaCommitOp, TmaWaitOp,
+            CopyAsyncOp, CopyAsyncArriveOp, LoadMatrixOp, StoreMatrixOp,
+            MmaSyncOp, WgmmaBeginOp, PinOp, WgmmaFenceOp, WgmmaOp,
+            WgmmaCommitOp, WgmmaWaitOp, WgmmaEndOp>(
           [&](auto typed) { return lower(b, typed); })
-      .Case<MemoryFenceOp, TmaPrefetchMapOp>([](auto) { return Results(); })
-      .Default(std::nullopt);
+      .Case<TmaPrefetchMapOp>([](auto) { return Results(); })
+      .Default([&](Operation *) { return lowerThreadOp(b, op); });
 }

@@ -56,7 +56,37 @@ static void unpackParameters(CallBuilder &b, func::FuncOp kernel) {
   kernel.setName((hostKernelPrefix + kernel.getName()).str());
 }
 
+static void declareConstants(CallBuilder &b, func::FuncOp kernel) {
+  // Constants that are made from here on come before these calls.
+  b.setInsertionPointToStart(&kernel.front());
+  b.enterFunction(kernel.front());
+  for (auto global :
+       kernel->getParentOfType<ModuleOp>().getOps<LLVM::GlobalOp>())
+    if (global.getConstant() && global.getAddrSpace() != 0)
+      b.run("declareConstant",
+            {LLVM::AddrSpaceCastOp::create(b, b.getPointerType(),
+                                           LLVM::AddressOfOp::create(b, global))
+                 .getResult(),
+             b.layout.getTypeSize(global.getType()).getFixedValue()});
+}
+
+/// Keeps the user's names apart from libm's.
+static void renameFunctions(ModuleOp module) {
+  auto rename = [&](StringRef name) {
+    return StringAttr::get(module.getContext(), "smalti.function." + name);
+  };
+  module.walk([&](Operation *op) {
+    if (auto call = dyn_cast<func::CallOp>(op))
+      call.setCalleeAttr(FlatSymbolRefAttr::get(rename(call.getCallee())));
+    else if (auto function = dyn_cast<func::FuncOp>(op);
+             function && !simt::getLaunch(op))
+      function.setSymNameAttr(rename(function.getSymName()));
+  });
+}
+
 static WalkResult lowerOp(CallBuilder &b, Operation *op) {
+  if (failed(checkEmulated(op)))
+    return WalkResult::interrupt();
   b.setLoc(op->getLoc());
   b.setInsertionPoint(op);
   std::optional<Results> results = lowerMathOp(b, op);
@@ -77,8 +107,12 @@ static WalkResult lowerOp(CallBuilder &b, Operation *op) {
 }
 
 static LogicalResult lowerFunction(CallBuilder &b, func::FuncOp function) {
-  if (simt::getLaunch(function))
+  b.enterFunction(function.front());
+  checkAccesses(b, function);
+  if (simt::getLaunch(function)) {
     unpackParameters(b, function);
+    declareConstants(b, function);
+  }
   auto convertAll = [&](TypeRange types) {
     return llvm::map_to_vector(types,
                                [&](Type type) { return convertType(b, type); });
@@ -88,7 +122,8 @@ static LogicalResult lowerFunction(CallBuilder &b, func::FuncOp function) {
   b.enterFunction(function.front());
   WalkResult walked = function->walk<WalkOrder::PreOrder>(
       [&](Operation *op) { return lowerOp(b, op); });
-  function->removeAttr(simt::kernelAttrName);
+  function->setDiscardableAttrs(ArrayRef<NamedAttribute>());
+  function.removeArgAttrsAttr();
   return failure(walked.wasInterrupted());
 }
 
@@ -99,10 +134,16 @@ struct ConvertSimtToHost
     ModuleOp module = getOperation();
     if (failed(checkLowerable(module)))
       return signalPassFailure();
+    renameFunctions(module);
     CallBuilder b(module);
     for (func::FuncOp function : module.getOps<func::FuncOp>())
       if (!function.isExternal() && failed(lowerFunction(b, function)))
         return signalPassFailure();
+
+    for (auto global :
+         llvm::make_early_inc_range(module.getOps<LLVM::GlobalOp>()))
+      if (b.shared.offsets.contains(global.getName()))
+        global.erase();
 
     b.setLoc(module.getLoc());
     b.setInsertionPointToEnd(module.getBody());

@@ -58,18 +58,40 @@ static LogicalResult checkFunction(func::FuncOp function) {
   return success();
 }
 
-static LogicalResult checkCall(func::CallOp call) {
-  if (simt::getLaunch(
-          SymbolTable::lookupNearestSymbolFrom(call, call.getCalleeAttr())))
-    return call.emitError("a kernel cannot be called");
-  return success();
-}
+namespace {
+/// Checks calls against the module's functions, and against each other.
+class CallChecker {
+public:
+  explicit CallChecker(ModuleOp module) : symbols(module) {}
+
+  LogicalResult check(Operation *op) {
+    if (auto call = dyn_cast<func::CallOp>(op))
+      if (simt::getLaunch(symbols.lookup(call.getCallee())))
+        return call.emitError("a kernel cannot be called");
+    auto call = dyn_cast<simt::ExternCallOp>(op);
+    if (!call)
+      return success();
+    if (auto function = symbols.lookup<func::FuncOp>(call.getCallee());
+        function && function.isPublic() && !call.isLibdevice())
+      return call.emitError("the external function '")
+             << call.getCallee() << "' has the name of what is being compiled";
+    auto type = FunctionType::get(op->getContext(), op->getOperandTypes(),
+                                  op->getResultTypes());
+    if (types.try_emplace(call.getCallee(), type).first->second != type)
+      return call.emitError("the external function '")
+             << call.getCallee() << "' is called with two signatures";
+    return success();
+  }
+
+private:
+  SymbolTable symbols;
+  llvm::StringMap<FunctionType> types;
+};
+} // namespace
 
 static LogicalResult checkOp(Operation *op) {
   if (auto function = dyn_cast<func::FuncOp>(op);
       function && failed(checkFunction(function)))
-    return failure();
-  if (auto call = dyn_cast<func::CallOp>(op); call && failed(checkCall(call)))
     return failure();
   if (auto truncation = dyn_cast<arith::TruncFOp>(op))
     if (truncation.getRoundingmode())
@@ -82,8 +104,10 @@ static LogicalResult checkOp(Operation *op) {
 }
 
 LogicalResult smalti::checkLowerable(ModuleOp module) {
-  WalkResult walked = module->walk<WalkOrder::PreOrder>(
-      [](Operation *op) { return WalkResult(checkOp(op)); });
+  CallChecker calls(module);
+  WalkResult walked = module->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    return WalkResult(failed(checkOp(op)) ? failure() : calls.check(op));
+  });
   return failure(walked.wasInterrupted());
 }
 

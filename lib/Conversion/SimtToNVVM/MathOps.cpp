@@ -54,7 +54,8 @@ static Value narrow(PtxBuilder &b, Value value, Type type) {
 
 static Value callMath(PtxBuilder &b, StringRef name, ValueRange operands) {
   StringRef suffix = operands.front().getType().isF32() ? "f" : "";
-  return b.callLibdevice(("__nv_" + name + suffix).str(), operands);
+  return b.call(("__nv_" + name + suffix).str(), operands.front().getType(),
+                operands);
 }
 
 /// Emits `opcode` on f32 or f64 operands.

@@ -77,6 +77,35 @@ static std::string getOrderSuffix(PtxBuilder &b, MemoryOrder order,
   return ("." + stringifyEnum(order) + b.getScopeSuffix(scope)).str();
 }
 
+template <typename Op> static bool isPlain(Op op) {
+  return !mayBeFalse(op.getPredicate()) && op.getOrder() == MemoryOrder::Weak &&
+         op.getCache() == simt::CacheHint::None;
+}
+
+/// The op's pointer, as a global one if it has a cache hint.
+template <typename Op> static Value getPointer(PtxBuilder &b, Op op) {
+  if (op.getCache() == simt::CacheHint::None ||
+      simt::isGlobalPointer(op.getPointer().getType()))
+    return op.getPointer();
+  return LLVM::AddrSpaceCastOp::create(
+      b, LLVM::LLVMPointerType::get(b.getContext(), simt::Global),
+      op.getPointer());
+}
+
+static StringRef getSpaceSuffix(Value pointer) {
+  return simt::isGlobalPointer(pointer.getType()) ? ".global" : "";
+}
+
+/// Such as ".relaxed.gpu.global" or ".global.cg".
+template <typename Op>
+static std::string getQualifiers(PtxBuilder &b, Op op, Value pointer) {
+  std::string text = getOrderSuffix(b, op.getOrder(), op.getScope());
+  text += getSpaceSuffix(pointer);
+  if (op.getCache() != simt::CacheHint::None)
+    text += ("." + stringifyEnum(op.getCache())).str();
+  return text;
+}
+
 static Values emitPlainLoad(PtxBuilder &b, Type type, Value pointer,
                             bool readOnly) {
   Access access(b, type);
@@ -104,31 +133,37 @@ static Values emitInlineStore(PtxBuilder &b, const Twine &opcode, Value value,
 }
 
 static Values lower(PtxBuilder &b, simt::LoadOp op) {
-  bool isGuarded = mayBeFalse(op.getPredicate());
-  if (!isGuarded && op.getOrder() == MemoryOrder::Weak)
+  if (isPlain(op))
     return emitPlainLoad(b, op.getType(), op.getPointer(), op.getReadOnly());
   Access access(b, op.getType());
   InlinePtx ptx(b, access.getRegisterTypes());
-  if (isGuarded)
+  if (mayBeFalse(op.getPredicate()))
     ptx.initializeResults(access.toRegisters(op.getFallback()));
-  std::string address = ptx.address(op.getPointer());
-  return {access.fromRegisters(
-      ptx.emit(ptx.guard(op.getPredicate()) + "ld" +
-               getOrderSuffix(b, op.getOrder(), op.getScope()) + ".global" +
-               (op.getReadOnly() ? ".nc" : "") + access.getSuffix() + " " +
-               ptx.results() + ", " + address + ";"))};
+  Value pointer = getPointer(b, op);
+  std::string address = ptx.address(pointer);
+  return {access.fromRegisters(ptx.emit(
+      ptx.guard(op.getPredicate()) + "ld" + getQualifiers(b, op, pointer) +
+      (op.getReadOnly() ? ".nc" : "") + access.getSuffix() + " " +
+      ptx.results() + ", " + address + ";"))};
 }
 
 static Values lower(PtxBuilder &b, simt::StoreOp op) {
-  if (!mayBeFalse(op.getPredicate()) && op.getOrder() == MemoryOrder::Weak)
+  if (isPlain(op))
     return emitPlainStore(b, op.getValue(), op.getPointer());
-  return emitInlineStore(
-      b, "st" + getOrderSuffix(b, op.getOrder(), op.getScope()) + ".global",
-      op.getValue(), op.getPointer(), op.getPredicate());
+  Value pointer = getPointer(b, op);
+  return emitInlineStore(b, "st" + getQualifiers(b, op, pointer), op.getValue(),
+                         pointer, op.getPredicate());
 }
 
 static Values lower(PtxBuilder &b, simt::SharedBaseOp) {
   return {b.getSharedBase()};
+}
+
+static Values lower(PtxBuilder &b, simt::SharedAddressOp op) {
+  Value pointer = LLVM::AddrSpaceCastOp::create(
+      b, LLVM::LLVMPointerType::get(b.getContext(), simt::Shared),
+      op.getPointer());
+  return {LLVM::PtrToIntOp::create(b, op.getType(), pointer)};
 }
 
 static Values lower(PtxBuilder &b, simt::LoadSharedOp op) {
@@ -160,11 +195,11 @@ static const AtomicSpelling &getSpelling(AtomicKind kind) {
   using Op = LLVM::AtomicBinOp;
   // In the order of AtomicKind.
   static constexpr AtomicSpelling spellings[] = {
-      {"add.u", Op::add}, {"add.f", Op::fadd}, {"min.s", Op::min},
-      {"max.s", Op::max}, {"min.u", Op::umin}, {"max.u", Op::umax},
-      {"", Op::fmin},     {"", Op::fmax},      {"and.b", Op::_and},
-      {"or.b", Op::_or},  {"xor.b", Op::_xor}, {"exch.b", Op::xchg},
-      {"cas.b", Op::xchg}};
+      {"add.u", Op::add},  {"add.f", Op::fadd},      {"min.s", Op::min},
+      {"max.s", Op::max},  {"min.u", Op::umin},      {"max.u", Op::umax},
+      {"", Op::fmin},      {"", Op::fmax},           {"and.b", Op::_and},
+      {"or.b", Op::_or},   {"xor.b", Op::_xor},      {"exch.b", Op::xchg},
+      {"cas.b", Op::xchg}, {"inc.u", Op::uinc_wrap}, {"dec.u", Op::udec_wrap}};
   return spellings[llvm::to_underlying(kind)];
 }
 
@@ -176,12 +211,14 @@ static std::string getAtomicOpcode(PtxBuilder &b, simt::AtomicOp op) {
     return b.arch >= 90 ? "add.noftz.bf16" : "";
   unsigned bits = op.getType().getIntOrFloatBitWidth();
   StringRef opcode = getSpelling(op.getKind()).opcode;
-  if (opcode.empty() || bits < (op.getKind() == AtomicKind::Cas ? 16 : 32))
+  if (opcode.empty() || bits < (op.getKind() == AtomicKind::Cas ? 16 : 32) ||
+      (op.getKind() >= AtomicKind::Inc && bits != 32))
     return "";
   return (opcode + Twine(bits)).str();
 }
 
-/// A relaxed atomic of LLVM's, which it expands to a compare-and-swap loop.
+/// A relaxed atomic of LLVM's, which it expands to a compare-and-swap loop
+/// where there is no instruction.
 static Value emitGenericAtomic(PtxBuilder &b, simt::AtomicOp op) {
   constexpr auto relaxed = LLVM::AtomicOrdering::monotonic;
   StringRef scope = op.getScope() == simt::MemoryScope::System ? "" : "device";
@@ -189,10 +226,11 @@ static Value emitGenericAtomic(PtxBuilder &b, simt::AtomicOp op) {
     return LLVM::AtomicRMWOp::create(b, getSpelling(op.getKind()).generic,
                                      op.getPointer(), op.getValue(), relaxed,
                                      scope);
-  Value pair =
-      LLVM::AtomicCmpXchgOp::create(b, op.getPointer(), op.getExpected(),
-                                    op.getValue(), relaxed, relaxed, scope);
-  return b.unbundle(pair).front();
+  Type bits = b.getIntegerType(op.getType().getIntOrFloatBitWidth());
+  Value pair = LLVM::AtomicCmpXchgOp::create(
+      b, op.getPointer(), b.bitcast(op.getExpected(), bits),
+      b.bitcast(op.getValue(), bits), relaxed, relaxed, scope);
+  return b.bitcast(b.unbundle(pair).front(), op.getType());
 }
 
 static Value emitAtomicLoop(PtxBuilder &b, simt::AtomicOp op) {
@@ -221,10 +259,15 @@ static Value emitGuardedAtomicLoop(PtxBuilder &b, simt::AtomicOp op) {
 
 static Values lower(PtxBuilder &b, simt::AtomicOp op) {
   std::string opcode = getAtomicOpcode(b, op);
-  if (opcode.empty())
+  // LLVM finds out which memory its own atomics are in.
+  bool infersSpace = simt::isGenericPointer(op.getPointer().getType()) &&
+                     op.getScope() == simt::MemoryScope::Device;
+  if (opcode.empty() || infersSpace)
     return {emitGuardedAtomicLoop(b, op)};
   MemoryOrder order = std::max(op.getOrder(), MemoryOrder::Relaxed);
-  opcode = getOrderSuffix(b, order, op.getScope()) + ".global." + opcode + " ";
+  opcode = (getOrderSuffix(b, order, op.getScope()) +
+            getSpaceSuffix(op.getPointer()) + "." + opcode + " ")
+               .str();
 
   // `red` reads nothing, so it cannot acquire.
   bool isReduction =
@@ -273,8 +316,8 @@ static Values lower(PtxBuilder &b, simt::StoreMatrixOp op) {
 Lowered ptx::lowerMemoryOp(PtxBuilder &b, Operation *op) {
   using namespace simt;
   return llvm::TypeSwitch<Operation *, Lowered>(op)
-      .Case<LoadOp, StoreOp, SharedBaseOp, LoadSharedOp, StoreSharedOp,
-            AtomicOp, LoadMatrixOp, StoreMatrixOp>(
+      .Case<LoadOp, StoreOp, SharedBaseOp, SharedAddressOp, LoadSharedOp,
+            StoreSharedOp, AtomicOp, LoadMatrixOp, StoreMatrixOp>(
           [&](auto typed) { return lower(b, typed); })
       .Default(std::nullopt);
 }

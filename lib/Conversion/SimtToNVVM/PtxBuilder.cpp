@@ -9,8 +9,6 @@ using namespace mlir;
 using namespace smalti;
 using namespace smalti::ptx;
 
-static constexpr unsigned sharedAddressSpace = 3;
-
 Value PtxBuilder::getInteger(int64_t value, unsigned width) {
   return LLVM::ConstantOp::create(*this, getIntegerType(width), value);
 }
@@ -80,7 +78,7 @@ Value PtxBuilder::getSharedBase() {
     memory = LLVM::GlobalOp::create(
         detached, getLoc(), LLVM::LLVMArrayType::get(getI8Type(), 0),
         /*isConstant=*/false, LLVM::Linkage::External, name, Attribute(),
-        /*alignment=*/1024, sharedAddressSpace);
+        /*alignment=*/1024, simt::Shared);
     symbols.insert(memory);
   }
   Value address = LLVM::PtrToIntOp::create(
@@ -116,7 +114,7 @@ static std::pair<Value, int32_t> splitAddress(Value address) {
 
 Value PtxBuilder::getSharedPointer(Value address) {
   auto [base, offset] = splitAddress(address);
-  auto type = LLVM::LLVMPointerType::get(context, sharedAddressSpace);
+  auto type = LLVM::LLVMPointerType::get(context, simt::Shared);
   Value pointer = LLVM::IntToPtrOp::create(*this, type, base);
   if (offset == 0)
     return pointer;
@@ -124,16 +122,77 @@ Value PtxBuilder::getSharedPointer(Value address) {
                              ArrayRef<LLVM::GEPArg>{offset});
 }
 
-Value PtxBuilder::callLibdevice(StringRef name, ValueRange operands) {
+Value PtxBuilder::getString(StringRef text) {
+  LLVM::GlobalOp &global = strings[text];
+  if (!global) {
+    OpBuilder detached(context);
+    global = LLVM::GlobalOp::create(
+        detached, getLoc(),
+        LLVM::LLVMArrayType::get(getI8Type(), text.size() + 1),
+        /*isConstant=*/true, LLVM::Linkage::Internal,
+        "__text" + std::to_string(strings.size()),
+        getStringAttr(text + Twine('\0')), /*alignment=*/1, simt::Global);
+    symbols.insert(global);
+  }
+  return LLVM::AddrSpaceCastOp::create(
+      *this, getType<LLVM::LLVMPointerType>(),
+      LLVM::AddressOfOp::create(*this, global));
+}
+
+Value PtxBuilder::getPrintBuffer(Operation *op) {
+  auto function = op->getParentOfType<FunctionOpInterface>();
+  Value &buffer = printBuffers[function];
+  if (!buffer) {
+    size_t most = 0;
+    function.walk([&](simt::PrintOp print) {
+      most = std::max(most, print.getValues().size());
+    });
+    InsertionGuard guard(*this);
+    setInsertionPointToStart(&function.front());
+    buffer = LLVM::AllocaOp::create(*this, getType<LLVM::LLVMPointerType>(),
+                                    getI64Type(),
+                                    getInteger(static_cast<int64_t>(most)));
+  }
+  return buffer;
+}
+
+Value PtxBuilder::call(StringRef name, Type result, ValueRange operands) {
   auto function = symbols.lookup<LLVM::LLVMFuncOp>(name);
   if (!function) {
     OpBuilder detached(context);
-    SmallVector<Type> types(operands.getTypes());
     function = LLVM::LLVMFuncOp::create(
-        detached, getLoc(), name, LLVM::LLVMFunctionType::get(types[0], types));
+        detached, getLoc(), name,
+        LLVM::LLVMFunctionType::get(result ? result
+                                           : getType<LLVM::LLVMVoidType>(),
+                                    llvm::to_vector(operands.getTypes())));
     symbols.insert(function);
   }
   return LLVM::CallOp::create(*this, function, operands).getResult();
+}
+
+Values PtxBuilder::callIntrinsic(const Twine &name, Type result,
+                                 ValueRange operands) {
+  StringAttr fullName = getStringAttr("llvm.nvvm." + name);
+  if (result)
+    return unbundle(
+        LLVM::CallIntrinsicOp::create(*this, result, fullName, operands)
+            .getResult(0));
+  LLVM::CallIntrinsicOp::create(*this, fullName, operands);
+  return {};
+}
+
+Value PtxBuilder::emitAssembly(StringRef text,
+                               ArrayRef<std::string> constraints,
+                               ArrayRef<Type> results, ValueRange inputs,
+                               bool hasEffects) {
+  Type type = results.empty() ? Type() : results.front();
+  if (results.size() > 1)
+    type = LLVM::LLVMStructType::getLiteral(context, results);
+  return LLVM::InlineAsmOp::create(
+             *this, type, inputs, text, llvm::join(constraints, ","),
+             hasEffects, /*is_align_stack=*/false, LLVM::TailCallKind::None,
+             LLVM::AsmDialectAttr(), ArrayAttr())
+      .getRes();
 }
 
 StringRef PtxBuilder::getScopeSuffix(simt::MemoryScope scope) const {
@@ -221,15 +280,8 @@ std::string InlinePtx::guard(Value predicate) {
 Value InlinePtx::emitBundle(const Twine &text, Effect effect) {
   if (effect == Memory)
     constraints.emplace_back("~{memory}");
-  auto op = LLVM::InlineAsmOp::create(
-      builder,
-      resultTypes.size() > 1
-          ? LLVM::LLVMStructType::getLiteral(builder.getContext(), resultTypes)
-          : (resultTypes.empty() ? Type() : resultTypes.front()),
-      inputs, text.str(), llvm::join(constraints, ","),
-      /*has_side_effects=*/effect != Pure, /*is_align_stack=*/false,
-      LLVM::TailCallKind::None, LLVM::AsmDialectAttr(), ArrayAttr());
-  return op.getRes();
+  return builder.emitAssembly(text.str(), constraints, resultTypes, inputs,
+                              effect != Pure);
 }
 
 Values InlinePtx::emit(const Twine &text, Effect effect) {

@@ -5,6 +5,7 @@
 #define SMALTI_LIB_CONVERSION_SIMTTONVVM_PTXBUILDER_H
 
 #include "smalti/Dialect/Simt/SimtDialect.h"
+#include "smalti/Dialect/Simt/Transforms/Passes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -44,8 +45,17 @@ public:
   /// The same place as `address`, in block `rank` of the cluster.
   mlir::Value getClusterAddress(mlir::Value address, mlir::Value rank);
 
-  /// Calls a libdevice function whose result has its first operand's type.
-  mlir::Value callLibdevice(llvm::StringRef name, mlir::ValueRange operands);
+  /// A generic pointer to `text` and a zero byte.
+  mlir::Value getString(llvm::StringRef text);
+  /// The variable in which the function of `op` passes values to vprintf.
+  mlir::Value getPrintBuffer(mlir::Operation *op);
+
+  /// Calls an external function. `result` is null if it has none.
+  mlir::Value call(llvm::StringRef name, mlir::Type result,
+                   mlir::ValueRange operands);
+  /// Calls "llvm.nvvm." and `name`, and unbundles its result.
+  Values callIntrinsic(const llvm::Twine &name, mlir::Type result = {},
+                       mlir::ValueRange operands = {});
 
   /// Such as ".gpu".
   llvm::StringRef getScopeSuffix(simt::MemoryScope scope) const;
@@ -53,11 +63,19 @@ public:
   /// Emits PTX that has no operands.
   Values emit(const llvm::Twine &text);
 
+  /// Gives null, the one result, or a struct of all.
+  mlir::Value emitAssembly(llvm::StringRef text,
+                           llvm::ArrayRef<std::string> constraints,
+                           llvm::ArrayRef<mlir::Type> results,
+                           mlir::ValueRange inputs, bool hasEffects);
+
   const unsigned arch;
   const bool debugWaits;
 
 private:
   mlir::SymbolTable symbols;
+  llvm::StringMap<mlir::LLVM::GlobalOp> strings;
+  llvm::DenseMap<mlir::Operation *, mlir::Value> printBuffers;
 };
 
 /// One piece of inline PTX. Each method that names operands adds them, and
@@ -100,10 +118,15 @@ bool mayBeFalse(mlir::Value predicate);
 
 Lowered lowerAsyncOp(PtxBuilder &b, mlir::Operation *op);
 Lowered lowerFloatFormatOp(PtxBuilder &b, mlir::Operation *op);
+Lowered lowerForeignOp(PtxBuilder &b, mlir::Operation *op);
+Lowered lowerGroupOp(PtxBuilder &b, mlir::Operation *op);
 Lowered lowerMathOp(PtxBuilder &b, mlir::Operation *op);
 Lowered lowerMemoryOp(PtxBuilder &b, mlir::Operation *op);
 Lowered lowerMmaOp(PtxBuilder &b, mlir::Operation *op);
 Lowered lowerThreadOp(PtxBuilder &b, mlir::Operation *op);
+
+/// Reports an input that must be a constant and is not.
+mlir::LogicalResult checkImmediates(simt::InlinePtxOp op);
 
 /// Whether `op`, of the math dialect, is one that the GPU has.
 bool isSupportedMathOp(mlir::Operation *op);

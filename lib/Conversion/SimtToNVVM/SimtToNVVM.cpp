@@ -12,6 +12,7 @@
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace smalti {
 #define GEN_PASS_DEF_CONVERTSIMTTONVVM
@@ -26,9 +27,9 @@ static constexpr unsigned tensorMapBytes = 128;
 static constexpr unsigned tensorMapAlignment = 64;
 
 std::string smalti::getPtxSymbol(StringRef name) {
-  // ptxas takes these for keywords wherever they stand.
-  static constexpr StringLiteral keywords[] = {"_", "A7", "WARP_SZ",
-                                               "function_name", "inlined_at"};
+  // ptxas takes these for keywords wherever they stand, or for its own.
+  static constexpr StringLiteral keywords[] = {
+      "_", "A7", "WARP_SZ", "function_name", "inlined_at", "vprintf"};
   if (name.empty())
     return "$$";
   bool escapeFirst = llvm::isDigit(name.front()) || name.starts_with("__") ||
@@ -70,6 +71,8 @@ static LogicalResult checkOp(Operation *op, unsigned arch) {
     return op->emitOpError("is not supported on the GPU");
   if (!isa_and_nonnull<SimtDialect>(op->getDialect()))
     return success();
+  if (auto ptx = dyn_cast<InlinePtxOp>(op))
+    return checkImmediates(ptx);
   if (isa<WgmmaOp, WgmmaFenceOp, WgmmaCommitOp, WgmmaWaitOp>(op) && arch != 90)
     return op->emitOpError("needs sm_90, but the target is sm_") << arch;
   if (arch < getFirstArch(op))
@@ -105,6 +108,30 @@ static void convertTypes(PtxBuilder &b, func::FuncOp function) {
                                      convertAll(function.getResultTypes())));
 }
 
+/// What is known of a parameter, in LLVM's terms.
+static DictionaryAttr getFacts(PtxBuilder &b, func::FuncOp kernel,
+                               unsigned index) {
+  using LLVM::LLVMDialect;
+  NamedAttrList facts;
+  if (Attribute alignment = kernel.getArgAttr(index, simt::alignmentAttrName))
+    facts.set(LLVMDialect::getAlignAttrName(), alignment);
+  for (StringRef name :
+       {LLVMDialect::getNoAliasAttrName(), LLVMDialect::getReadonlyAttrName()})
+    if (Attribute unit = kernel.getArgAttr(index, name))
+      facts.set(name, unit);
+  if (auto bounds = kernel.getArgAttrOfType<DenseI64ArrayAttr>(
+          index, simt::rangeAttrName)) {
+    unsigned width = kernel.getArgumentTypes()[index].getIntOrFloatBitWidth();
+    APInt lower(width, bounds[0], /*isSigned=*/true);
+    APInt upper = APInt(width, bounds[1], /*isSigned=*/true) + 1;
+    if (lower != upper)
+      facts.set(LLVMDialect::getRangeAttrName(),
+                b.getAttr<LLVM::ConstantRangeAttr>(lower, upper));
+  }
+  return facts.getDictionary(b.getContext());
+}
+
+/// By now only a tensor map is a generic pointer.
 static SmallVector<DictionaryAttr> getParameterAttrs(PtxBuilder &b,
                                                      func::FuncOp kernel) {
   Type bytes = LLVM::LLVMArrayType::get(b.getI8Type(), tensorMapBytes);
@@ -115,8 +142,9 @@ static SmallVector<DictionaryAttr> getParameterAttrs(PtxBuilder &b,
        {NVVM::NVVMDialect::getGridConstantAttrName(), b.getUnitAttr()}});
   SmallVector<DictionaryAttr> attributes(kernel.getNumArguments());
   for (unsigned i = 0; i < kernel.getNumArguments(); ++i)
-    if (kernel.getArgAttr(i, simt::tensorMapAttrName))
-      attributes[i] = gridConstant;
+    attributes[i] = simt::isGenericPointer(kernel.getArgumentTypes()[i])
+                        ? gridConstant
+                        : getFacts(b, kernel, i);
   return attributes;
 }
 
@@ -128,8 +156,17 @@ static NamedAttrList getKernelAttrs(PtxBuilder &b, func::FuncOp kernel) {
   simt::LaunchAttr launch = simt::getLaunch(kernel);
   NamedAttrList attributes;
   attributes.set(NVVMDialect::getKernelFuncAttrName(), b.getUnitAttr());
-  attributes.set(NVVMDialect::getReqntidAttrName(),
-                 alongX(launch.getThreads()));
+  if (launch.getThreads() != 0)
+    attributes.set(NVVMDialect::getReqntidAttrName(),
+                   alongX(launch.getThreads()));
+  if (unsigned threads = simt::getOption(kernel, simt::maxThreadsAttrName))
+    attributes.set(NVVMDialect::getMaxntidAttrName(),
+                   b.getDenseI32ArrayAttr(static_cast<int32_t>(threads)));
+  if (Attribute registers = kernel->getAttr(simt::maxRegistersAttrName))
+    attributes.set(NVVMDialect::getMaxnregAttrName(), registers);
+  if (Attribute blocks = kernel->getAttr(simt::maxClusterAttrName);
+      blocks && b.arch >= 90)
+    attributes.set(NVVMDialect::getClusterMaxBlocksAttrName(), blocks);
   if (launch.getCluster() > 1)
     attributes.set(NVVMDialect::getClusterDimAttrName(),
                    alongX(launch.getCluster()));
@@ -168,7 +205,7 @@ static void lowerOp(PtxBuilder &b, Operation *op) {
   Lowered results = lowerMathOp(b, op);
   if (isa_and_nonnull<simt::SimtDialect>(op->getDialect()))
     for (auto lower : {lowerMemoryOp, lowerMmaOp, lowerAsyncOp, lowerThreadOp,
-                       lowerFloatFormatOp})
+                       lowerFloatFormatOp, lowerGroupOp, lowerForeignOp})
       if (!results)
         results = lower(b, op);
   if (!results)
@@ -180,15 +217,30 @@ static void lowerOp(PtxBuilder &b, Operation *op) {
 static void convertFunction(PtxBuilder &b, func::FuncOp function) {
   convertTypes(b, function);
   if (simt::getLaunch(function))
-    convertKernel(b, function);
-  else
+    return convertKernel(b, function);
+  bool isExported = function->hasAttr(simt::exportAttrName);
+  function->setDiscardableAttrs(ArrayRef<NamedAttribute>());
+  function.removeArgAttrsAttr();
+  if (!isExported)
     function->setAttr("llvm.linkage",
                       b.getAttr<LLVM::LinkageAttr>(LLVM::Linkage::Internal));
 }
 
+/// An exported function keeps its name. A private one gives way to an external
+/// function of the same name, with an ending that no other symbol has.
 static void respellSymbols(ModuleOp module) {
+  llvm::StringSet<> exported, external;
+  module.walk([&](Operation *op) {
+    if (auto call = dyn_cast<simt::ExternCallOp>(op))
+      external.insert(call.getCallee());
+    else if (isa<func::FuncOp>(op) && op->hasAttr(simt::exportAttrName))
+      exported.insert(cast<func::FuncOp>(op).getName());
+  });
   auto respell = [&](StringRef name) {
-    return StringAttr::get(module.getContext(), getPtxSymbol(name));
+    std::string symbol =
+        exported.contains(name) ? name.str() : getPtxSymbol(name);
+    return StringAttr::get(module.getContext(),
+                           symbol + (external.contains(symbol) ? "$" : ""));
   };
   module.walk([&](Operation *op) {
     if (auto call = dyn_cast<func::CallOp>(op))
@@ -223,8 +275,10 @@ struct ConvertSimtToNVVM
 };
 } // namespace
 
-void smalti::buildSimtToNVVMPipeline(OpPassManager &pm, bool debugWaits) {
+void smalti::buildSimtToNVVMPipeline(OpPassManager &pm, bool debugWaits,
+                                     bool lineInfo) {
   pm.addPass(createConvertSimtToNVVM({debugWaits}));
   pm.addPass(createConvertSimtToLLVM());
-  pm.addPass(createAddLineInfo());
+  if (lineInfo)
+    pm.addPass(createAddLineInfo());
 }

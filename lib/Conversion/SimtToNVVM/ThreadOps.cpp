@@ -15,6 +15,15 @@ template <typename Op> static Value read(PtxBuilder &b) {
   return Op::create(b, b.getI32Type());
 }
 
+static Value readDynamicSharedBytes(PtxBuilder &b) {
+  return InlinePtx(b, b.getI32Type())
+      .emitBundle("mov.u32 $0, %dynamic_smem_size;", InlinePtx::Pure);
+}
+
+static Value getMask(PtxBuilder &b, Value mask) {
+  return mask ? mask : b.getInteger(allLanes);
+}
+
 /// In a kernel, the block's size bounds the index, and masks on it fold away.
 static Value readThreadIndex(PtxBuilder &b, LLVM::LLVMFuncOp kernel) {
   auto index = NVVM::ThreadIdXOp::create(b, b.getI32Type());
@@ -29,11 +38,17 @@ static Values lower(PtxBuilder &b, simt::SpecialRegisterOp op) {
   using namespace NVVM;
   // In the order of SpecialRegister.
   static constexpr Value (*readers[])(ptx::PtxBuilder &) = {
-      read<ThreadIdXOp>, read<ThreadIdYOp>, read<ThreadIdZOp>,
-      read<BlockIdXOp>,  read<BlockIdYOp>,  read<BlockIdZOp>,
-      read<BlockDimXOp>, read<BlockDimYOp>, read<BlockDimZOp>,
-      read<GridDimXOp>,  read<GridDimYOp>,  read<GridDimZOp>,
-      read<ClusterId>};
+      read<ThreadIdXOp>,         read<ThreadIdYOp>,
+      read<ThreadIdZOp>,         read<BlockIdXOp>,
+      read<BlockIdYOp>,          read<BlockIdZOp>,
+      read<BlockDimXOp>,         read<BlockDimYOp>,
+      read<BlockDimZOp>,         read<GridDimXOp>,
+      read<GridDimYOp>,          read<GridDimZOp>,
+      read<ClusterId>,           read<LaneIdOp>,
+      readDynamicSharedBytes,    read<ClusterDimBlocksXOp>,
+      read<ClusterDimBlocksYOp>, read<ClusterDimBlocksZOp>};
+  if (op.getKind() >= simt::SpecialRegister::ClusterDimX && b.arch < 90)
+    return {b.getInteger(1)};
   if (op.getKind() == simt::SpecialRegister::ClusterRank && b.arch < 90)
     return {b.getInteger(0)};
   if (op.getKind() == simt::SpecialRegister::ThreadX)
@@ -61,8 +76,8 @@ static Values lower(PtxBuilder &b, simt::BarrierArriveOp op) {
                   Twine(op.getThreads()) + ";");
 }
 
-static Values lower(PtxBuilder &b, simt::WarpSyncOp) {
-  NVVM::SyncWarpOp::create(b, b.getInteger(allLanes));
+static Values lower(PtxBuilder &b, simt::WarpSyncOp op) {
+  NVVM::SyncWarpOp::create(b, getMask(b, op.getMask()));
   return {};
 }
 
@@ -83,6 +98,10 @@ static Values lower(PtxBuilder &b, simt::FenceOp op) {
 }
 
 static Values lower(PtxBuilder &b, simt::MemoryFenceOp op) {
+  // In the order of MemoryScope.
+  static constexpr StringLiteral levels[] = {"cta", "gl", "gl", "sys"};
+  if (op.getSequential())
+    return b.emit("membar." + levels[llvm::to_underlying(op.getScope())] + ";");
   return b.emit("fence.acq_rel" + b.getScopeSuffix(op.getScope()) + ";");
 }
 
@@ -92,7 +111,7 @@ static Values lower(PtxBuilder &b, simt::ShuffleOp op) {
   static constexpr NVVM::ShflKind kinds[] = {idx, bfly, up, down};
   NVVM::ShflKind kind = kinds[llvm::to_underlying(op.getKind())];
   Value lastLane = b.getInteger(kind == up ? 0 : 31);
-  return {NVVM::ShflOp::create(b, op.getType(), b.getInteger(allLanes),
+  return {NVVM::ShflOp::create(b, op.getType(), getMask(b, op.getMask()),
                                op.getValue(), op.getLane(), lastLane, kind,
                                UnitAttr())};
 }

@@ -1,1 +1,1 @@
-smalti_library(SmaltiSimt SimtDialect.cpp SimtOps.cpp)
+smalti_library(SmaltiSimt ForeignOps.cpp SimtDialect.cpp SimtOps.cpp)

@@ -46,6 +46,24 @@ LaunchAttr simt::getLaunch(Operation *function) {
   return function->getAttrOfType<LaunchAttr>(kernelAttrName);
 }
 
+unsigned simt::getOption(Operation *function, StringRef name) {
+  auto number = function->getAttrOfType<IntegerAttr>(name);
+  return number ? number.getValue().getZExtValue() : 0;
+}
+
+bool simt::isThreadCode(Operation *function) {
+  LaunchAttr launch = getLaunch(function);
+  return !launch || launch.getThreads() == 0;
+}
+
+bool simt::isPtxIdentifier(StringRef name) {
+  return !name.empty() && !llvm::isDigit(name.front()) &&
+         (name.size() > 1 || llvm::isAlpha(name.front())) &&
+         llvm::all_of(name, [](char c) {
+           return llvm::isAlnum(c) || c == '_' || c == '$';
+         });
+}
+
 static constexpr unsigned supportedArchs[] = {80, 86, 89, 90, 100, 120};
 
 std::optional<unsigned> simt::parseArch(StringRef name) {
@@ -74,6 +92,11 @@ FailureOr<unsigned> simt::getArch(Operation *op) {
 bool simt::isGlobalPointer(Type type) {
   auto pointer = dyn_cast<LLVM::LLVMPointerType>(type);
   return pointer && pointer.getAddressSpace() == 1;
+}
+
+bool simt::isGenericPointer(Type type) {
+  auto pointer = dyn_cast<LLVM::LLVMPointerType>(type);
+  return pointer && pointer.getAddressSpace() == 0;
 }
 
 static bool isStorableScalar(Type type) {
@@ -127,7 +150,7 @@ LogicalResult AccumulatorType::verify(EmitError emitError, unsigned count,
 LogicalResult LaunchAttr::verify(EmitError emitError, unsigned threads,
                                  unsigned sharedBytes, unsigned cluster,
                                  unsigned minBlocks, bool) {
-  if (threads == 0 || threads > 1024)
+  if (threads > 1024)
     return emitError() << "a block has 1 to 1024 threads, not " << threads;
   if (sharedBytes > 232448)
     return emitError() << "a block has at most 232448 bytes of shared memory, "
@@ -165,10 +188,36 @@ TensorMapSpecAttr::verify(EmitError emitError, unsigned, unsigned elementBytes,
   return success();
 }
 
+static LogicalResult verifyOption(Operation *op, NamedAttribute attribute) {
+  StringRef name = attribute.getName();
+  unsigned limit = llvm::StringSwitch<unsigned>(name)
+                       .Case(maxThreadsAttrName, 1024)
+                       .Case(maxClusterAttrName, 16)
+                       .Case(maxRegistersAttrName, 255)
+                       .Default(0);
+  if (limit != 0) {
+    auto number = dyn_cast<IntegerAttr>(attribute.getValue());
+    if (!number || number.getValue().isZero() || number.getValue().ugt(limit))
+      return op->emitError() << name.drop_front(strlen("simt."))
+                             << " must be a number from 1 to " << limit;
+    return success();
+  }
+  if (!llvm::is_contained({lineInfoAttrName, noOptAttrName, fastMathAttrName,
+                           exportAttrName, smallGridAttrName, disjointAttrName},
+                          name))
+    return op->emitError() << "unknown attribute " << attribute.getName();
+  auto function = dyn_cast<FunctionOpInterface>(op);
+  if (name == exportAttrName &&
+      !(function && !getLaunch(op) && isPtxIdentifier(function.getName())))
+    return op->emitError("only a device function can be exported, and its "
+                         "name must be an identifier in ASCII");
+  return success();
+}
+
 LogicalResult SimtDialect::verifyOperationAttribute(Operation *op,
                                                     NamedAttribute attribute) {
   if (attribute.getName() != kernelAttrName)
-    return op->emitError() << "unknown attribute " << attribute.getName();
+    return verifyOption(op, attribute);
   auto kernel = dyn_cast<FunctionOpInterface>(op);
   if (!kernel || !isa<LaunchAttr>(attribute.getValue()))
     return op->emitError() << "'simt.kernel' is a #simt.launch on a function";
@@ -183,7 +232,9 @@ LogicalResult SimtDialect::verifyOperationAttribute(Operation *op,
       return op->emitError()
              << "parameter " << index << " follows a hidden parameter";
     afterHidden = isHidden;
-    if (!isMap && !isGlobalPointer(type) && !isStorableScalar(type))
+    bool isMapValue = isa<TensorMapType>(type) && isThreadCode(op);
+    if (!isMap && !isMapValue && !isGlobalPointer(type) &&
+        !isStorableScalar(type))
       return op->emitError()
              << "parameter " << index << " has the type " << type
              << "; a kernel takes global pointers, numbers of 8 to 64 bits "
@@ -211,6 +262,36 @@ static LogicalResult verifyTensorMapParameter(FunctionOpInterface kernel,
   return success();
 }
 
+static bool isRange(Attribute value, Type type) {
+  auto bounds = dyn_cast<DenseI64ArrayAttr>(value);
+  return bounds && bounds.size() == 2 && bounds[0] <= bounds[1] &&
+         type.isSignlessInteger() &&
+         llvm::isIntN(type.getIntOrFloatBitWidth(), bounds[0]) &&
+         llvm::isIntN(type.getIntOrFloatBitWidth(), bounds[1]);
+}
+
+static LogicalResult verifyFact(Operation *op, NamedAttribute attribute,
+                                Type type) {
+  StringRef name = attribute.getName();
+  if (name == rangeAttrName) {
+    if (!isRange(attribute.getValue(), type))
+      return op->emitError("'simt.range' is two rising bounds that fit an "
+                           "integer parameter");
+    return success();
+  }
+  if (!llvm::is_contained(
+          {alignmentAttrName, smallSpanAttrName, exceptionRecordAttrName},
+          name))
+    return op->emitError() << "unknown attribute " << attribute.getName();
+  if (!isGlobalPointer(type))
+    return op->emitError() << "'" << name << "' needs a global pointer";
+  auto number = dyn_cast<IntegerAttr>(attribute.getValue());
+  if (name == alignmentAttrName && !(number && number.getValue().isPowerOf2() &&
+                                     number.getValue().ule(1024)))
+    return op->emitError("'simt.alignment' is a power of two up to 1024");
+  return success();
+}
+
 LogicalResult SimtDialect::verifyRegionArgAttribute(Operation *op, unsigned,
                                                     unsigned index,
                                                     NamedAttribute attribute) {
@@ -218,7 +299,7 @@ LogicalResult SimtDialect::verifyRegionArgAttribute(Operation *op, unsigned,
   if (attribute.getName() == tensorMapAttrName)
     return verifyTensorMapParameter(kernel, index, attribute.getValue());
   if (attribute.getName() != gridExtentAttrName)
-    return op->emitError() << "unknown attribute " << attribute.getName();
+    return verifyFact(op, attribute, kernel.getArgumentTypes()[index]);
   auto axis = dyn_cast<IntegerAttr>(attribute.getValue());
   if (!axis || axis.getValue().ugt(2) ||
       !kernel.getArgumentTypes()[index].isInteger(32))

@@ -18,6 +18,20 @@ static ParseResult parseSameTypes(OpAsmParser &, ArrayRef<Type> operands,
 
 static void printSameTypes(OpAsmPrinter &, Operation *, TypeRange, TypeRange) {}
 
+/// A global pointer, or a generic one after the word `generic`.
+static ParseResult parsePointer(OpAsmParser &parser,
+                                OpAsmParser::UnresolvedOperand &pointer,
+                                Type &type) {
+  bool isGeneric = succeeded(parser.parseOptionalKeyword("generic"));
+  type = LLVM::LLVMPointerType::get(parser.getContext(), isGeneric ? 0 : 1);
+  return parser.parseOperand(pointer);
+}
+
+static void printPointer(OpAsmPrinter &printer, Operation *, Value pointer,
+                         Type type) {
+  printer << (isGenericPointer(type) ? " generic " : " ") << pointer;
+}
+
 #define GET_OP_CLASSES
 #include "smalti/Dialect/Simt/SimtOps.cpp.inc"
 
@@ -45,6 +59,16 @@ LogicalResult BarrierOp::verify() {
 
 LogicalResult BarrierArriveOp::verify() {
   return verifyBarrier(*this, getId(), getThreads());
+}
+
+void WarpSyncOp::build(OpBuilder &builder, OperationState &state) {
+  build(builder, state, /*mask=*/Value());
+}
+
+LogicalResult VoteOp::verify() {
+  if (getType().isInteger(32) != (getKind() == VoteKind::Ballot))
+    return emitOpError("gives an i32 if and only if it is a ballot");
+  return success();
 }
 
 LogicalResult FloatOp::verify() {
@@ -103,7 +127,30 @@ static LogicalResult verifyOrder(Operation *op, MemoryOrder order,
   return success();
 }
 
+template <typename Op> static LogicalResult verifyPointer(Op op) {
+  if (op.getPredicate() && isGenericPointer(op.getPointer().getType()))
+    return op.emitOpError("takes a predicate only with a global pointer");
+  return success();
+}
+
+template <typename Op>
+static LogicalResult verifyCache(Op op, ArrayRef<CacheHint> hints) {
+  if (op.getCache() == CacheHint::None)
+    return success();
+  if (!llvm::is_contained(hints, op.getCache()))
+    return op.emitOpError("has no cache hint ") << stringifyEnum(op.getCache());
+  if (op.getOrder() != MemoryOrder::Weak)
+    return op.emitOpError("must be weak to have a cache hint");
+  return success();
+}
+
 LogicalResult LoadOp::verify() {
+  using enum CacheHint;
+  if (failed(verifyPointer(*this)) ||
+      failed(verifyCache(*this, {Ca, Cg, Cs, Lu, Cv})))
+    return failure();
+  if (getReadOnly() && getCache() != None)
+    return emitOpError("cannot be read-only and have a cache hint");
   if (!getPredicate() != !getFallback())
     return emitOpError("needs a predicate and a fallback, or neither");
   if (getReadOnly() && getOrder() != MemoryOrder::Weak)
@@ -115,11 +162,15 @@ void LoadOp::getEffects(
     SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
   effects.emplace_back(MemoryEffects::Read::get());
   // Two polls of one flag must stay two loads.
-  if (getOrder() != MemoryOrder::Weak)
+  if (getOrder() != MemoryOrder::Weak || getCache() != CacheHint::None)
     effects.emplace_back(MemoryEffects::Write::get());
 }
 
 LogicalResult StoreOp::verify() {
+  using enum CacheHint;
+  if (failed(verifyPointer(*this)) ||
+      failed(verifyCache(*this, {Cg, Cs, Wb, Wt})))
+    return failure();
   return verifyOrder(*this, getOrder(), MemoryOrder::Release);
 }
 
@@ -132,7 +183,7 @@ LogicalResult AtomicOp::verify() {
       needsFloat != isa<FloatType>(getType()))
     return emitOpError() << stringifyEnum(getKind()) << " does not apply to "
                          << getType();
-  return success();
+  return verifyPointer(*this);
 }
 
 static LogicalResult verifyMatrixCount(Operation *op, size_t count) {

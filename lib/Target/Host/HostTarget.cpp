@@ -27,6 +27,8 @@ static constexpr unsigned maxBlockLength = 500;
 /// A thread's frame, at most. A GPU thread has 512 KiB of local memory, but
 /// here every value may have a slot of its own.
 static constexpr uint64_t maxFrameBytes = 64 << 20;
+/// The stack that recursion gets. A GPU's threads have 1 KiB by default.
+static constexpr uint32_t recursionBytes = 256 << 10;
 
 void host::buildSimtToHostPipeline(mlir::OpPassManager &pm) {
   pm.addPass(createConvertSimtToHost());
@@ -78,7 +80,8 @@ static uint64_t boundFrameBytes(llvm::Module &module) {
     for (Instruction &inst : instructions(function)) {
       bytes += inst.getType()->isVoidTy() ? 0 : 16;
       if (auto *variable = dyn_cast<AllocaInst>(&inst))
-        bytes += variable->getAllocationSize(module.getDataLayout())
+        bytes += variable->getAlign().value() +
+                 variable->getAllocationSize(module.getDataLayout())
                      .value_or(TypeSize::getFixed(maxFrameBytes));
     }
   return bytes;
@@ -88,10 +91,13 @@ static uint64_t boundFrameBytes(llvm::Module &module) {
 static void describeKernel(Function &kernel, uint32_t frameBytes) {
   llvm::Module &module = *kernel.getParent();
   Type *word = Type::getInt32Ty(module.getContext());
-  Constant *fields =
-      ConstantStruct::getAnon({ConstantInt::get(word, emu::abiVersion),
-                               ConstantInt::get(word, frameBytes), &kernel,
-                               module.getNamedGlobal(hostSitesName)});
+  bool calls =
+      module.getFunction(std::string(emu::functionPrefix) + "checkStack");
+  Constant *fields = ConstantStruct::getAnon(
+      {ConstantInt::get(word, emu::abiVersion),
+       ConstantInt::get(word, frameBytes), &kernel,
+       module.getNamedGlobal(hostSitesName),
+       ConstantInt::get(word, calls ? frameBytes + recursionBytes : 0)});
   StringRef name = kernel.getName().drop_front(hostKernelPrefix.size());
   module.insertGlobalVariable(new GlobalVariable(
       fields->getType(), /*isConstant=*/true, GlobalValue::ExternalLinkage,

@@ -20,7 +20,7 @@ func.func @parameters(%base: !llvm.ptr<1>, %n: i32,
 // -----
 
 // Ops of one line share a site, which is the innermost of a call chain.
-// CHECK-LABEL: @sites
+// CHECK-LABEL: @smalti.function.sites
 // CHECK-DAG: %[[FIRST:.*]] = llvm.mlir.constant(1 : i32)
 // CHECK-DAG: %[[SECOND:.*]] = llvm.mlir.constant(8 : i32)
 // CHECK: @smalti.emu.warpSync(%[[FIRST]])
@@ -36,7 +36,7 @@ func.func @sites() {
 
 // -----
 
-// CHECK-LABEL: @accumulator
+// CHECK-LABEL: @smalti.function.accumulator
 // CHECK: %[[START:.*]] = llvm.call @smalti.emu.wgmmaBegin
 // CHECK: %[[SUM:.*]] = scf.for {{.*}} iter_args(%[[IN:.*]] = %[[START]]) -> (i32)
 // CHECK:   %[[OUT:.*]] = llvm.call @smalti.emu.wgmma({{.*}}, %[[IN]],

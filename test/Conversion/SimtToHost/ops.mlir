@@ -1,7 +1,7 @@
 // RUN: smalti-opt %s --convert-simt-to-host | FileCheck %s
 
 // The emulator takes the predicate and gives an address that is safe to read.
-// CHECK-LABEL: @predicated_load
+// CHECK-LABEL: @smalti.function.predicated_load
 // CHECK-SAME: (%[[P:.*]]: !llvm.ptr<1>, %[[ON:.*]]: i1, %[[ELSE:.*]]: vector<4xf32>)
 // CHECK: %[[BYTES:.*]] = llvm.mlir.constant(16 : i32)
 // CHECK: %[[WORD:.*]] = llvm.zext %[[ON]]
@@ -14,7 +14,7 @@ func.func @predicated_load(%p: !llvm.ptr<1>, %on: i1, %else: vector<4xf32>) {
 }
 
 // A load that may be part of a spin loop lets other threads run.
-// CHECK-LABEL: @ordered_load
+// CHECK-LABEL: @smalti.function.ordered_load
 // CHECK: llvm.call @smalti.emu.pollGlobal
 func.func @ordered_load(%p: !llvm.ptr<1>) {
   %v = simt.load %p order acquire : i32
@@ -22,7 +22,7 @@ func.func @ordered_load(%p: !llvm.ptr<1>) {
 }
 
 // Only a proxy fence matters to the emulator.
-// CHECK-LABEL: @fences
+// CHECK-LABEL: @smalti.function.fences
 // CHECK-NEXT: llvm.call @smalti.emu.asyncFence()
 // CHECK-NEXT: return
 func.func @fences() {
@@ -32,7 +32,7 @@ func.func @fences() {
   return
 }
 
-// CHECK-LABEL: @math
+// CHECK-LABEL: @smalti.function.math
 // CHECK: llvm.call @pow(
 // CHECK: llvm.fpext {{.*}} : f16 to f32
 // CHECK: llvm.call @expf(

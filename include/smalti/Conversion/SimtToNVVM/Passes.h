@@ -13,7 +13,8 @@ namespace smalti {
 #include "smalti/Conversion/SimtToNVVM/Passes.h.inc"
 
 /// Takes a module of simt kernels to the LLVM and NVVM dialects.
-void buildSimtToNVVMPipeline(mlir::OpPassManager &pm, bool debugWaits);
+void buildSimtToNVVMPipeline(mlir::OpPassManager &pm, bool debugWaits,
+                             bool lineInfo = true);
 
 /// Spells `name` as a PTX identifier. Different names stay different.
 std::string getPtxSymbol(llvm::StringRef name);

@@ -26,6 +26,11 @@ def Simt_Dialect : Dialect {
     The launcher fills the hidden parameters, which follow the user's: an `i32`
     with `simt.grid_extent = axis` gets the logical grid's extent, and a
     `!simt.tensor_map` gets the map that its `simt.tensor_map` describes.
+
+    A thread kernel leaves the size of its blocks to the launch. Its arrays are
+    generic `!llvm.ptr`, accessed by `llvm.load` and `llvm.store`, and it may
+    call private functions. `SimtDialect.h` lists the attributes that give its
+    options and what is known of its launch.
   }];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];
   let useDefaultAttributePrinterParser = 1;
@@ -62,7 +67,8 @@ def Simt_LaunchAttr : AttrDef<Simt_Dialect, "Launch"> {
   let description = [{
     Threads a block, bytes of dynamic shared memory, blocks a cluster (along
     x), and the blocks that must fit one SM (0 leaves that to the assembler).
-    A persistent kernel gets only as many blocks as are resident at once.
+    A persistent kernel gets only as many blocks as are resident at once. With
+    0 threads it is a thread kernel, whose launch chooses the first three.
 
     ```mlir
     #simt.launch<threads = 384, shared_bytes = 200000, persistent = true>
@@ -113,6 +119,16 @@ def Simt_GlobalPointer
            "::mlir::LLVM::LLVMPointerType">,
       BuildableType<
           "::mlir::LLVM::LLVMPointerType::get($_builder.getContext(), 1)">;
+
+def Simt_GenericPointer
+    : Type<CPred<"::smalti::simt::isGenericPointer($_self)">, "!llvm.ptr",
+           "::mlir::LLVM::LLVMPointerType">,
+      BuildableType<
+          "::mlir::LLVM::LLVMPointerType::get($_builder.getContext())">;
+
+def Simt_AnyPointer
+    : AnyTypeOf<[Simt_GlobalPointer, Simt_GenericPointer],
+                "a global or generic pointer", "::mlir::LLVM::LLVMPointerType">;
 
 def Simt_Accessible
     : Type<CPred<"::smalti::simt::getAccessBytes($_self) != 0">,

@@ -31,6 +31,44 @@ inline constexpr llvm::StringLiteral gridExtentAttrName = "simt.grid_extent";
 /// On a hidden tensor map parameter: its TensorMapSpecAttr.
 inline constexpr llvm::StringLiteral tensorMapAttrName = "simt.tensor_map";
 
+// The options of a thread kernel. The first three are i32, the others units.
+inline constexpr llvm::StringLiteral maxThreadsAttrName = "simt.max_threads";
+inline constexpr llvm::StringLiteral maxClusterAttrName = "simt.max_cluster";
+inline constexpr llvm::StringLiteral maxRegistersAttrName =
+    "simt.max_registers";
+inline constexpr llvm::StringLiteral lineInfoAttrName = "simt.lineinfo";
+inline constexpr llvm::StringLiteral noOptAttrName = "simt.no_opt";
+/// On any function: f32 may be approximated and flushed, and sums reordered.
+inline constexpr llvm::StringLiteral fastMathAttrName = "simt.fastmath";
+/// On a device function: it is compiled for other code to call by its name.
+inline constexpr llvm::StringLiteral exportAttrName = "simt.export";
+/// On a thread kernel's pointer parameter: where `simt.raise` writes.
+inline constexpr llvm::StringLiteral exceptionRecordAttrName =
+    "simt.exception_record";
+
+// What is known of a thread kernel's launch.
+
+/// On the kernel: the grid has fewer than 2^31 threads along each axis.
+inline constexpr llvm::StringLiteral smallGridAttrName = "simt.small_grid";
+/// On the kernel: no array that it writes overlaps another.
+inline constexpr llvm::StringLiteral disjointAttrName = "simt.disjoint";
+/// On an integer parameter: its least and its greatest value, read as signed.
+inline constexpr llvm::StringLiteral rangeAttrName = "simt.range";
+/// On a pointer parameter: a power of two that divides it.
+inline constexpr llvm::StringLiteral alignmentAttrName = "simt.alignment";
+/// On a pointer parameter: its array spans fewer than 2^31 bytes.
+inline constexpr llvm::StringLiteral smallSpanAttrName = "simt.small_span";
+
+/// The number of an i32 option of `function`, or 0 if it has none.
+unsigned getOption(mlir::Operation *function, llvm::StringRef name);
+
+/// Whether `function` is of the thread language: a thread kernel, or not a
+/// kernel at all.
+bool isThreadCode(mlir::Operation *function);
+
+/// Whether `name` can be written in PTX as it is.
+bool isPtxIdentifier(llvm::StringRef name);
+
 /// How `function` is launched, or null if it is not a simt kernel.
 LaunchAttr getLaunch(mlir::Operation *function);
 
@@ -42,6 +80,7 @@ std::optional<unsigned> parseArch(llvm::StringRef name);
 mlir::FailureOr<unsigned> getArch(mlir::Operation *op);
 
 bool isGlobalPointer(mlir::Type type);
+bool isGenericPointer(mlir::Type type);
 
 /// The size of a load or store of `type`, or 0 if there is no such access.
 unsigned getAccessBytes(mlir::Type type);

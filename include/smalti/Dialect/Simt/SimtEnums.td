@@ -39,7 +39,9 @@ def Simt_AtomicKind : Simt_Enum<"AtomicKind", "atomic operation", [
   I32EnumAttrCase<"Or", 9, "or">,
   I32EnumAttrCase<"Xor", 10, "xor">,
   I32EnumAttrCase<"Xchg", 11, "xchg">,
-  I32EnumAttrCase<"Cas", 12, "cas">
+  I32EnumAttrCase<"Cas", 12, "cas">,
+  I32EnumAttrCase<"Inc", 13, "inc">,
+  I32EnumAttrCase<"Dec", 14, "dec">
 ]>;
 
 def Simt_SpecialRegister : Simt_Enum<"SpecialRegister", "special register", [
@@ -55,7 +57,12 @@ def Simt_SpecialRegister : Simt_Enum<"SpecialRegister", "special register", [
   I32EnumAttrCase<"GridDimX", 9, "grid_dim_x">,
   I32EnumAttrCase<"GridDimY", 10, "grid_dim_y">,
   I32EnumAttrCase<"GridDimZ", 11, "grid_dim_z">,
-  I32EnumAttrCase<"ClusterRank", 12, "cluster_rank">
+  I32EnumAttrCase<"ClusterRank", 12, "cluster_rank">,
+  I32EnumAttrCase<"Lane", 13, "lane">,
+  I32EnumAttrCase<"DynamicSharedBytes", 14, "dynamic_shared_bytes">,
+  I32EnumAttrCase<"ClusterDimX", 15, "cluster_dim_x">,
+  I32EnumAttrCase<"ClusterDimY", 16, "cluster_dim_y">,
+  I32EnumAttrCase<"ClusterDimZ", 17, "cluster_dim_z">
 ]>;
 
 def Simt_FenceKind : Simt_Enum<"FenceKind", "proxy fence", [
@@ -69,6 +76,36 @@ def Simt_ShuffleKind : Simt_Enum<"ShuffleKind", "shuffle pattern", [
   I32EnumAttrCase<"Xor", 1, "xor">,
   I32EnumAttrCase<"Up", 2, "up">,
   I32EnumAttrCase<"Down", 3, "down">
+]>;
+
+def Simt_CacheHint : Simt_Enum<"CacheHint", "cache operator", [
+  I32EnumAttrCase<"None", 0, "none">,
+  I32EnumAttrCase<"Ca", 1, "ca">,
+  I32EnumAttrCase<"Cg", 2, "cg">,
+  I32EnumAttrCase<"Cs", 3, "cs">,
+  I32EnumAttrCase<"Lu", 4, "lu">,
+  I32EnumAttrCase<"Cv", 5, "cv">,
+  I32EnumAttrCase<"Wb", 6, "wb">,
+  I32EnumAttrCase<"Wt", 7, "wt">
+]>;
+
+def Simt_VoteKind : Simt_Enum<"VoteKind", "vote", [
+  I32EnumAttrCase<"All", 0, "all">,
+  I32EnumAttrCase<"Any", 1, "any">,
+  I32EnumAttrCase<"Uni", 2, "uni">,
+  I32EnumAttrCase<"Ballot", 3, "ballot">
+]>;
+
+def Simt_BarrierReduction : Simt_Enum<"BarrierReduction", "barrier reduction", [
+  I32EnumAttrCase<"Count", 0, "count">,
+  I32EnumAttrCase<"And", 1, "and">,
+  I32EnumAttrCase<"Or", 2, "or">
+]>;
+
+def Simt_GridDependencyKind
+    : Simt_Enum<"GridDependencyKind", "grid dependency control", [
+  I32EnumAttrCase<"Wait", 0, "wait">,
+  I32EnumAttrCase<"LaunchDependents", 1, "launch_dependents">
 ]>;
 
 def Simt_MmaType : Simt_Enum<"MmaType", "tensor core element type", [

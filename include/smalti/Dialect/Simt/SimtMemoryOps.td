@@ -15,6 +15,9 @@ def Simt_LoadOp : Simt_Op<"load", [
   let description = [{
     Where the predicate is false, gives `fallback` and touches no memory.
     `read_only` promises that nothing writes the address while the kernel runs.
+    `cache` is one of PTX's cache operators for loads. After `generic` the
+    pointer is a generic one; the op then has no predicate, and without `cache`
+    or `read_only` it may reach any memory. So too for stores and atomics.
 
     ```mlir
     %v = simt.load %p if %inside else %zeros read_only : vector<4xf32>
@@ -22,16 +25,19 @@ def Simt_LoadOp : Simt_Op<"load", [
     ```
   }];
   let arguments = (ins
-    Simt_GlobalPointer:$pointer,
+    Simt_AnyPointer:$pointer,
     Optional<I1>:$predicate,
     Optional<AnyType>:$fallback,
     DefaultValuedAttr<Simt_MemoryOrder, "MemoryOrder::Weak">:$order,
     DefaultValuedAttr<Simt_MemoryScope, "MemoryScope::Device">:$scope,
-    UnitAttr:$read_only);
+    UnitAttr:$read_only,
+    DefaultValuedAttr<Simt_CacheHint, "CacheHint::None">:$cache);
   let results = (outs Simt_Accessible:$result);
   let assemblyFormat = [{
-    $pointer (`if` $predicate^ `else` $fallback)?
-    oilist(`order` $order | `scope` $scope | `read_only` $read_only)
+    `` custom<Pointer>($pointer, type($pointer))
+    (`if` $predicate^ `else` $fallback)?
+    oilist(`order` $order | `scope` $scope | `read_only` $read_only
+           | `cache` $cache)
     attr-dict `:` type($result)
   }];
   let hasVerifier = 1;
@@ -48,13 +54,15 @@ def Simt_StoreOp : Simt_Op<"store", [MemoryEffects<[MemWrite]>]> {
   }];
   let arguments = (ins
     Simt_Accessible:$value,
-    Simt_GlobalPointer:$pointer,
+    Simt_AnyPointer:$pointer,
     Optional<I1>:$predicate,
     DefaultValuedAttr<Simt_MemoryOrder, "MemoryOrder::Weak">:$order,
-    DefaultValuedAttr<Simt_MemoryScope, "MemoryScope::Device">:$scope);
+    DefaultValuedAttr<Simt_MemoryScope, "MemoryScope::Device">:$scope,
+    DefaultValuedAttr<Simt_CacheHint, "CacheHint::None">:$cache);
   let assemblyFormat = [{
-    $value `,` $pointer (`if` $predicate^)?
-    oilist(`order` $order | `scope` $scope) attr-dict `:` type($value)
+    $value `,` `` custom<Pointer>($pointer, type($pointer)) (`if` $predicate^)?
+    oilist(`order` $order | `scope` $scope | `cache` $cache)
+    attr-dict `:` type($value)
   }];
   let hasVerifier = 1;
 }
@@ -68,7 +76,8 @@ def Simt_AtomicOp : Simt_OrderedOp<"atomic", [
   let description = [{
     Gives the old value, or zero where the predicate is false. `cas` stores
     `value` if the old bits are those of `expected`. `fmin` and `fmax` ignore a
-    NaN operand. The order `weak` means `relaxed`.
+    NaN operand. `inc` counts up from 0 to `value` and starts again, and `dec`
+    counts down. The order `weak` means `relaxed`.
 
     ```mlir
     %old = simt.atomic fadd %p, %v if %inside order relaxed : f32
@@ -77,7 +86,7 @@ def Simt_AtomicOp : Simt_OrderedOp<"atomic", [
   }];
   let arguments = (ins
     Simt_AtomicKind:$kind,
-    Simt_GlobalPointer:$pointer,
+    Simt_AnyPointer:$pointer,
     AnyTypeOf<[I8, I16, I32, I64, Simt_Float]>:$value,
     Optional<AnyType>:$expected,
     Optional<I1>:$predicate,
@@ -85,7 +94,8 @@ def Simt_AtomicOp : Simt_OrderedOp<"atomic", [
     DefaultValuedAttr<Simt_MemoryScope, "MemoryScope::Device">:$scope);
   let results = (outs AnyType:$result);
   let assemblyFormat = [{
-    $kind $pointer `,` $value (`,` $expected^)? (`if` $predicate^)?
+    $kind `` custom<Pointer>($pointer, type($pointer)) `,` $value
+    (`,` $expected^)? (`if` $predicate^)?
     oilist(`order` $order | `scope` $scope) attr-dict `:` type($value)
   }];
   let hasVerifier = 1;

@@ -68,13 +68,15 @@ def Simt_BarrierArriveOp : Simt_OrderedOp<"barrier_arrive"> {
 def Simt_WarpSyncOp : Simt_OrderedOp<"warp_sync"> {
   let summary = "Waits for the whole warp";
   let description = [{
-    Orders the memory accesses of the warp's 32 threads.
+    Orders the memory accesses of the warp's 32 threads, or of those in `mask`.
 
     ```mlir
     simt.warp_sync
     ```
   }];
-  let assemblyFormat = "attr-dict";
+  let arguments = (ins Optional<I32>:$mask);
+  let builders = [OpBuilder<(ins), [{}]>];
+  let assemblyFormat = "(`mask` $mask^)? attr-dict";
 }
 
 def Simt_ClusterBarrierOp : Simt_OrderedOp<"cluster_barrier"> {
@@ -107,14 +109,15 @@ def Simt_FenceOp : Simt_OrderedOp<"fence"> {
 def Simt_MemoryFenceOp : Simt_OrderedOp<"memory_fence"> {
   let summary = "An acquire-release fence";
   let description = [{
-    Orders this thread's accesses as seen by the threads in `scope`.
+    Orders this thread's accesses as seen by the threads in `scope`. All
+    threads see `sequential` fences in one order.
 
     ```mlir
     simt.memory_fence device
     ```
   }];
-  let arguments = (ins Simt_MemoryScope:$scope);
-  let assemblyFormat = "$scope attr-dict";
+  let arguments = (ins Simt_MemoryScope:$scope, UnitAttr:$sequential);
+  let assemblyFormat = "$scope (`sequential` $sequential^)? attr-dict";
 }
 
 def Simt_ShuffleOp : Simt_OrderedOp<"shuffle"> {
@@ -122,15 +125,21 @@ def Simt_ShuffleOp : Simt_OrderedOp<"shuffle"> {
   let description = [{
     The whole warp runs it. The source is lane `lane` (`idx`), or the thread's
     own lane xor, minus (`up`) or plus (`down`) `lane`. A thread whose source
-    lies outside the warp gets its own value.
+    lies outside the warp gets its own value. With `mask`, those of its lanes
+    that have not exited run it, and any other source gives an undefined value.
 
     ```mlir
     %other = simt.shuffle xor %value, %c16
     ```
   }];
-  let arguments = (ins Simt_ShuffleKind:$kind, I32:$value, I32:$lane);
+  let arguments = (ins
+    Simt_ShuffleKind:$kind, I32:$value, I32:$lane, Optional<I32>:$mask);
   let results = (outs I32:$result);
-  let assemblyFormat = "$kind $value `,` $lane attr-dict";
+  let builders = [OpBuilder<(ins "ShuffleKind":$kind, "::mlir::Value":$value,
+                                 "::mlir::Value":$lane), [{
+    build($_builder, $_state, kind, value, lane, ::mlir::Value());
+  }]>];
+  let assemblyFormat = "$kind $value `,` $lane (`mask` $mask^)? attr-dict";
 }
 
 def Simt_ElectOp : Simt_OrderedOp<"elect"> {
@@ -144,6 +153,40 @@ def Simt_ElectOp : Simt_OrderedOp<"elect"> {
   }];
   let results = (outs I1:$result);
   let assemblyFormat = "attr-dict";
+}
+
+class Simt_DivisionOp<string mnemonic>
+    : Simt_Op<mnemonic, [Pure, SameOperandsAndResultType]> {
+  let arguments = (ins
+    AnyTypeOf<[I8, I16, I32, I64]>:$lhs, AnyTypeOf<[I8, I16, I32, I64]>:$rhs,
+    UnitAttr:$is_unsigned);
+  let results = (outs AnyTypeOf<[I8, I16, I32, I64]>:$result);
+  let assemblyFormat = [{
+    (`unsigned` $is_unsigned^)? $lhs `,` $rhs attr-dict `:` type($result)
+  }];
+}
+
+def Simt_FloorDivOp : Simt_DivisionOp<"floor_div"> {
+  let summary = "Python's `//` on integers";
+  let description = [{
+    Rounds down. Gives 0 for a divisor of 0, and for a quotient that does not
+    fit.
+
+    ```mlir
+    %row = simt.floor_div %i, %width : i64
+    ```
+  }];
+}
+
+def Simt_FloorModOp : Simt_DivisionOp<"floor_mod"> {
+  let summary = "Python's `%` on integers";
+  let description = [{
+    The result has the divisor's sign, and is 0 for a divisor of 0.
+
+    ```mlir
+    %column = simt.floor_mod %i, %width : i64
+    ```
+  }];
 }
 
 def Simt_FloatOp

@@ -1,0 +1,1 @@
+smalti_tablegen(Passes.td Passes.h.inc -gen-pass-decls -name Simt)

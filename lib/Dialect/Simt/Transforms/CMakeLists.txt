@@ -1,0 +1,2 @@
+smalti_library(SmaltiSimtTransforms Expand.cpp Pipeline.cpp PlaceArrays.cpp
+  RecordExceptions.cpp)
