@@ -35,7 +35,7 @@ class _OnCpu(TorchFunctionMode):  # type: ignore[misc]
 
 
 _OnCpu().__enter__()
-torch.cuda.Stream = torch.cuda.current_stream = _Stream
+torch.cuda.Stream = torch.cuda.current_stream = torch.cuda.default_stream = _Stream
 torch.cuda.stream = contextlib.nullcontext
 torch.cuda.synchronize = _Stream().synchronize
 torch.cuda.get_device_capability = lambda device=None: (9, 0)

@@ -65,9 +65,9 @@ def check(function, inputs, expected, rounded_to=None):
             )
         )
         targets = (a, b, c, d, e, f, g, h, i, j, k, m, n, o, p, q)
-        for at, (result, shape) in ct.static_iter(
-            enumerate(zip(results, output_shapes, strict=True))
-        ):
+        ct.static_assert(len(results) == len(output_shapes))
+        for at, shape in ct.static_iter(enumerate(output_shapes)):
+            result = results[at]
             ct.static_assert(result.dtype == targets[at].dtype, (at, result))
             ct.static_assert(result.shape == shape, (at, result))
             ct.store(targets[at], (0,) * len(shape), result)

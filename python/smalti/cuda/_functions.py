@@ -19,7 +19,7 @@ from smalti.cuda._typeof import as_type
 from smalti.cuda._values import Value, require_constant, type_of
 from smalti.cuda.errors import TypingError
 from smalti.frontend import expressions
-from smalti.frontend.calls import Closure
+from smalti.frontend.closures import Closure
 from smalti.frontend.flow import parameter_names
 
 Declared = tuple[tuple[types.Type, ...], types.Type | None]

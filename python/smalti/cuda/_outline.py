@@ -19,7 +19,7 @@ from smalti.cuda._context import Settings, current
 from smalti.cuda._values import NOWHERE, Pointer, Value, type_of
 from smalti.cuda.errors import RequireLiteralValue, TypingError
 from smalti.frontend import statements, values
-from smalti.frontend.calls import Closure
+from smalti.frontend.closures import Closure
 from smalti.frontend.emitter import Function, emitter
 from smalti.frontend.scopes import RESULT, Frame
 from smalti.frontend.trace import symbol_for

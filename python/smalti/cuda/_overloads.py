@@ -11,7 +11,7 @@ from smalti.cuda._context import options
 from smalti.cuda._typeof import as_dtype
 from smalti.cuda._values import type_of
 from smalti.cuda.errors import TypingError
-from smalti.frontend.calls import Closure
+from smalti.frontend.closures import Closure
 
 # An overload for an earlier target wins over one for a later.
 _TARGETS = ("cuda", "gpu", "generic")

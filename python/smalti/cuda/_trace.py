@@ -16,7 +16,7 @@ from smalti.cuda._memory import size_of, store
 from smalti.cuda._patterns import zero_of
 from smalti.cuda._values import POINTER, Aggregate, Pointer, Scalar, type_of
 from smalti.cuda.types import Type
-from smalti.frontend.calls import Closure
+from smalti.frontend.closures import Closure
 from smalti.frontend.emitter import Emitter, emitter
 from smalti.frontend.trace import finish, symbol_for, tracing
 

@@ -8,6 +8,7 @@ from smalti.frontend.emitter import emitter
 from smalti.frontend.flow import Names
 from smalti.frontend.scopes import RESULT, Frame
 from smalti.frontend.values import (
+    UNSET,
     Handle,
     Leaf,
     MismatchError,
@@ -20,7 +21,6 @@ from smalti.frontend.values import (
 Condition = bool | Leaf
 
 _CHOICE = "<choice>"
-_MISSING = Unset(NameError("a variable is read before it has a value"))
 
 
 def condition_handle(condition: Condition) -> Handle:
@@ -52,13 +52,13 @@ def choose(
     """The value of one of two expressions; the other is not evaluated."""
     if isinstance(condition, bool):
         return if_true() if condition else if_false()
-    branch(
-        frame,
-        condition,
-        lambda: frame.variables.update({_CHOICE: if_true()}),
-        lambda: frame.variables.update({_CHOICE: if_false()}),
-        frozenset({_CHOICE}),
-    )
+
+    def arm(evaluate: Callable[[], object]) -> None:
+        # The value comes first, since a branch inside it replaces `frame.variables`.
+        frame.variables[_CHOICE] = evaluate()
+
+    live = frozenset({_CHOICE})
+    branch(frame, condition, lambda: arm(if_true), lambda: arm(if_false), live)
     if frame.is_abandoned():
         raise UnreachableError
     value = frame.look_up(_CHOICE)
@@ -93,7 +93,7 @@ def branch(
 
     frame.variables, patterns = {}, {}
     for name in ends[0] | ends[1]:
-        both = [end.get(name, _MISSING) for end in ends]
+        both = [end.get(name, UNSET) for end in ends]
         if both[0] is both[1]:
             frame.variables[name] = both[0]
         elif wanted := [x for x, need in zip(both, needs, strict=True) if name in need]:
@@ -114,7 +114,7 @@ def carried_values(
     """What the end of a region hands on to fill the holes of `patterns`."""
     handles = []
     for name, pattern in patterns.items():
-        value = variables.get(name, _MISSING)
+        value = variables.get(name, UNSET)
         if name in needed and not any(isinstance(x, Unusable) for x in (pattern, value)):
             handles += values.flatten(pattern, value)
         else:
@@ -132,9 +132,9 @@ def _join(name: str, ends: list[Any], first: Handle, line: int) -> Any:
     if language.lenient:
         ends = [each for each in ends if not isinstance(each, Unset)] or ends
     for value in ends:
-        if value is _MISSING:
+        if value is UNSET:
             return Unset(
-                NameError(f"{what} gets a value on only one path from line {line}")
+                UnboundLocalError(f"{what} has a value on only one path from line {line}")
             )
         if isinstance(value, Unusable):
             return value

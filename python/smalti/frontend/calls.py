@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import ast
+import contextlib
 import dataclasses
 import enum
 import functools
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
-from smalti.frontend import expressions, statements
+from smalti.frontend import closures, contexts, operators, records, strings
 from smalti.frontend.emitter import active, emitter
-from smalti.frontend.flow import FunctionNode
-from smalti.frontend.scopes import RESULT, Frame
-from smalti.frontend.source import Source, capture, source_of
-from smalti.frontend.values import UnreachableError, describe, is_constant
-
-MAX_CALL_DEPTH = 64
+from smalti.frontend.source import capture
+from smalti.frontend.values import describe, is_constant
 
 # What Python itself may run: it has no effects, and takes leaves as they are.
 _PURE: tuple[Callable[..., Any], ...] = (
-    *(len, tuple, dict, slice, isinstance, hasattr, type, str, repr, sum, all, any),
-    *(abs, pow, divmod, round, dataclasses.replace, functools.partial),
+    *(tuple, dict, slice, isinstance, hasattr, type, sum, all, any, round),
+    functools.partial,
 )
 _PURE_IDS = frozenset(map(id, _PURE))
 _PURE_METHODS: dict[type, tuple[str, ...]] = {dict: ("get",), tuple: ("index", "count")}
-_MUTATING_OPERATORS = (operator.setitem, operator.delitem, operator.call)
+_REFUSED_OPERATORS = (operator.delitem, operator.call)
+_OPERATOR_IDS = frozenset(map(id, (len, abs, pow, divmod)))
 
 
 class DeviceFunction:
@@ -49,96 +46,8 @@ class DeviceFunction:
         return call(self._function, *arguments, **keywords)
 
 
-class Closure:
-    """A function with all that inlining it takes."""
-
-    def __init__(
-        self,
-        source: Source,
-        outer: Frame | FunctionType,
-        defaults: Sequence[Any],
-        keyword_defaults: Mapping[str, Any],
-    ) -> None:
-        self.source = source
-        self.outer = outer
-        positional = [*source.node.args.posonlyargs, *source.node.args.args]
-        self.positional = [each.arg for each in positional]
-        self.defaults = {
-            **dict(zip(reversed(self.positional), reversed(defaults), strict=False)),
-            **keyword_defaults,
-        }
-
-    @staticmethod
-    def of(function: FunctionType) -> Closure:
-        defaults = function.__defaults__ or ()
-        keyword_defaults = function.__kwdefaults__ or {}
-        return Closure(source_of(function), function, defaults, keyword_defaults)
-
-    @staticmethod
-    def define(frame: Frame, node: FunctionNode) -> Closure:
-        """A function that is defined inside a kernel."""
-        spec = node.args
-        defaults = [expressions.evaluate(frame, each) for each in spec.defaults]
-        keyword_defaults = {
-            parameter.arg: expressions.evaluate(frame, default)
-            for parameter, default in zip(spec.kwonlyargs, spec.kw_defaults, strict=True)
-            if default is not None
-        }
-        return Closure(frame.source.nested(node), frame, defaults, keyword_defaults)
-
-    def __repr__(self) -> str:
-        return f"the function {self.source.name} of line {self.source.node.lineno}"
-
-    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
-        return self.run(self.bind(arguments, keywords))
-
-    def run(self, variables: dict[str, Any]) -> Any:
-        """Inlines the function, given the values of its parameters."""
-        emit = emitter()
-        caller = emit.frame
-        if caller.depth >= MAX_CALL_DEPTH:
-            raise RecursionError(
-                f"calls are nested more than {MAX_CALL_DEPTH} deep; all calls are "
-                "inlined, so recursion must end on a compile-time condition"
-            )
-        frame = emit.frame = Frame(self.source, self.outer, caller, variables)
-        statements.run(frame, self.source.flow.body)
-        emit.frame = caller
-        if frame.is_abandoned():
-            raise UnreachableError
-        return frame.look_up(RESULT)
-
-    def bind(
-        self, arguments: Sequence[Any], keywords: Mapping[str, Any]
-    ) -> dict[str, Any]:
-        spec: ast.arguments = self.source.node.args
-        name, count = self.source.name, len(self.positional)
-        if len(arguments) > count and spec.vararg is None:
-            raise TypeError(
-                f"{name}() takes {count} positional arguments, not {len(arguments)}"
-            )
-        bound = dict(zip(self.positional, arguments, strict=False))
-        keyword_only = [each.arg for each in spec.kwonlyargs]
-        named = self.positional[len(spec.posonlyargs) :] + keyword_only
-        others = {}
-        for key, value in keywords.items():
-            if key in named and key in bound:
-                raise TypeError(f"{name}() is given `{key}` twice")
-            if key in named:
-                bound[key] = value
-            elif spec.kwarg is None:
-                raise TypeError(f"{name}() has no parameter `{key}`")
-            else:
-                others[key] = value
-        bound = self.defaults | bound
-        for parameter in self.positional + keyword_only:
-            if parameter not in bound:
-                raise TypeError(f"{name}() is missing the argument `{parameter}`")
-        if spec.vararg is not None:
-            bound[spec.vararg.arg] = tuple(arguments[count:])
-        if spec.kwarg is not None:
-            bound[spec.kwarg.arg] = others
-        return bound
+def forbid_in_kernels(function: FunctionType) -> None:
+    vars(function)["_for_the_host"] = True
 
 
 def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -155,16 +64,17 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
         else:
             break
 
-    if type(callee) is Closure:
-        return callee.__call__(*arguments, **keywords)
+    if isinstance(callee, FunctionType):
+        if _is_native(callee):
+            return callee(*arguments, **keywords)
+        if callee is not dataclasses.replace and callee is not contextlib.contextmanager:
+            return _inline(callee, arguments, keywords)
+    elif type(callee) is closures.Closure:
+        return callee.run(callee.bind(arguments, keywords))
     if id(callee) in _PURE_IDS or _is_native(callee):
         return callee(*arguments, **keywords)
-    if isinstance(callee, FunctionType):
-        return Closure.of(callee).__call__(*arguments, **keywords)
-    if (substitute := language.substitute(callee)) is not None:
+    if (substitute := language.substitute(callee) or _substitute(callee)) is not None:
         return substitute(*arguments, **keywords)
-    if callee is getattr:
-        return attribute(*arguments)
     if _runs_on_host(callee, arguments):
         return callee(*arguments, **keywords)
     if callable(callee) and isinstance(type(callee).__call__, FunctionType):
@@ -179,7 +89,41 @@ def attribute(owner: object, name: str, *default: object) -> Any:
     member = getattr(type(owner), name, None)
     if type(member) is property:
         return call(member.fget, owner)
+    if type(owner) in (bool, int, float) and member is None:
+        owner = emitter().language.typed(owner)
     return getattr(owner, name, *default)
+
+
+def _inline(
+    function: FunctionType, arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
+    if "_for_the_host" in vars(function):
+        raise TypeError(f"{function.__name__}() is marked as not for kernels")
+    if function.__code__ is contexts.FACTORY_CODE:
+        return contexts.Manager(vars(function)["__wrapped__"], *arguments, **keywords)
+    closure = closures.Closure.of(function)
+    return closure.run(closure.bind(arguments, keywords))
+
+
+def _substitute(callee: Any) -> Callable[..., Any] | None:
+    """What stands in for Python's own callables in every language."""
+    if isinstance(callee, type) and dataclasses.is_dataclass(callee):
+        return functools.partial(records.construct, callee)
+    if isinstance(callee, BuiltinFunctionType):
+        if type(callee.__self__) is str and callee.__name__ == "join":
+            return functools.partial(strings.join, callee.__self__)
+        if id(callee) in _OPERATOR_IDS or (
+            callee.__module__ == "_operator" and callee not in _REFUSED_OPERATORS
+        ):
+            return functools.partial(operators.apply, callee)
+    table = (
+        (getattr, attribute),
+        (str, strings.text_of),
+        (repr, strings.repr_of),
+        (dataclasses.replace, records.replace),
+        (contextlib.contextmanager, contexts.factory),
+    )
+    return next((ours for theirs, ours in table if callee is theirs), None)
 
 
 def _is_native(callee: object) -> bool:
@@ -193,10 +137,6 @@ def _is_native(callee: object) -> bool:
 
 def _runs_on_host(callee: object, arguments: tuple[Any, ...]) -> bool:
     if isinstance(callee, type):
-        if dataclasses.is_dataclass(callee):
-            if not callee.__dataclass_params__.frozen:  # type: ignore[attr-defined]
-                raise TypeError(f"the dataclass {callee.__name__} must be frozen")
-            return True
         return issubclass(callee, tuple | enum.Enum)
     if not isinstance(callee, BuiltinFunctionType):
         return False
@@ -204,7 +144,5 @@ def _runs_on_host(callee: object, arguments: tuple[Any, ...]) -> bool:
         if not is_constant(arguments):
             raise TypeError(f"math.{callee.__name__}() takes only constants")
         return True
-    if callee.__module__ == "_operator":
-        return callee not in _MUTATING_OPERATORS
     owner = type(callee.__self__)
     return owner is str or callee.__name__ in _PURE_METHODS.get(owner, ())

@@ -43,6 +43,8 @@ class Language(NamedTuple):
     store: Callable[[Frame, ast.expr, Any], None] | None = None
     # The items of a value that is unpacked, given their number if that is known.
     unpack: Callable[[Any, int | None], Sequence[Any]] | None = None
+    # A number of Python's or NumPy's as a constant leaf. Anything else stays.
+    typed: Callable[[Any], Any] = lambda value: value
     # How patterns are found; see the functions of these names in `values`.
     join: Callable[[Any, Any, HoleMaker], Any] = values.join
     widen: Callable[[Any, HoleMaker], Any] = values.widen
@@ -68,6 +70,10 @@ class StaticEvalError(Exception):
     """An expression that is evaluated at compile time failed."""
 
 
+class StaticRaiseError(StaticEvalError):
+    """It failed with an exception of the user's, which is this one's cause."""
+
+
 class Function:
     """A `func.func` that is being traced."""
 
@@ -91,6 +97,7 @@ class Emitter:
         self.block = self.function.entry
         # The error for an op with effects or regions, in places that cannot hold one.
         self.restriction: Callable[[str], Exception] | None = None
+        self.evaluating = False  # Python itself is running a static expression.
         self._statements = 0
         self._located: tuple[Frame | None, ast.AST | None, int] = (None, None, 0)
 
@@ -160,7 +167,7 @@ class Emitter:
             f'sym_name = "{symbol}", function_type = ({inputs}) -> ({outputs}), '
             f"arg_attrs = [{facts}], {attributes}"
         )
-        place = self._locate(function.frame, function)
+        place = self._locate(function.frame)
         self.builder.create(
             self.module_body, "func.func", (), (), signature, [function.entry], place
         )
@@ -185,6 +192,10 @@ class Emitter:
         if self.restriction is not None:
             raise self.restriction(what)
 
+    def require_traced(self, what: str) -> None:
+        if self.evaluating:
+            self.require_unrestricted(what)
+
     def count_statement(self) -> None:
         self._statements += 1
         if self._statements > MAX_STATEMENTS:
@@ -196,18 +207,16 @@ class Emitter:
     def location(self) -> int:
         frame, node, location = self._located
         if frame is not self.frame or node is not self.frame.node:
-            location = self._locate(self.frame, self.function)
+            location = self._locate(self.frame)
             self._located = (self.frame, self.frame.node, location)
         return location
 
-    def _locate(self, frame: Frame, function: Function) -> int:
-        # The chain of calls ends at the function, which may have many callers.
-        caller = None if frame.caller is function.frame.caller else frame.caller
+    def _locate(self, frame: Frame) -> int:
         return self.builder.location(
             frame.source.filename.encode(errors="backslashreplace").decode(),
             frame.node.lineno,
             frame.node.col_offset + 1,
-            None if caller is None else self._locate(caller, function),
+            frame.call_site,
         )
 
 

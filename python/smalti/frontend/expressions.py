@@ -1,17 +1,24 @@
 """Evaluates expressions. Operators are Python's own: a leaf's operators emit ops."""
 
 import ast
-import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
-from smalti.frontend import calls, statements, static
-from smalti.frontend.branches import Condition, choose, either, negate
+from smalti.frontend import (
+    calls,
+    closures,
+    contexts,
+    operators,
+    statements,
+    static,
+    strings,
+)
+from smalti.frontend.branches import Condition, choose, negate
 from smalti.frontend.emitter import emitter
 from smalti.frontend.flow import NO_NAMES
 from smalti.frontend.scopes import Frame
-from smalti.frontend.values import describe, is_constant
+from smalti.frontend.values import as_python, describe, is_constant
 
 
 def evaluate(frame: Frame, node: ast.expr) -> Any:
@@ -57,7 +64,7 @@ def operate(function: Callable[..., Any], *operands: Any) -> Any:
     """Applies a function of the module `operator`."""
     if (hook := emitter().language.operate) is not None:
         return hook(function, *operands)
-    return _ON_LEAVES.get(function, function)(*operands)
+    return operators.apply(function, *operands)
 
 
 def _unary(frame: Frame, node: ast.UnaryOp) -> Any:
@@ -66,12 +73,6 @@ def _unary(frame: Frame, node: ast.UnaryOp) -> Any:
     value = evaluate(frame, node.operand)
     frame.node = node
     return operate(OPERATORS[type(node.op)], value)
-
-
-def _invert(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise TypeError("`~` of a Python bool is -1 or -2; use `not`")
-    return ~value
 
 
 def _boolean(frame: Frame, node: ast.BoolOp, position: int = 0) -> Any:
@@ -109,30 +110,6 @@ def _compare(frame: Frame, node: ast.Compare) -> Any:
         )
 
     return chain(evaluate(frame, node.left), 0)
-
-
-def _equal(x: Any, y: Any) -> Any:
-    if not (isinstance(x, tuple) and isinstance(y, tuple)):
-        return x == y
-    if len(x) != len(y):
-        return False
-    truth = emitter().language.truth
-    differs = (negate(truth(each)) for each in map(_equal, x, y))
-    return negate(functools.reduce(either, [False, *differs]))
-
-
-def _unequal(x: Any, y: Any) -> Any:
-    if isinstance(x, tuple) and isinstance(y, tuple):
-        return negate(_equal(x, y))
-    return x != y
-
-
-def _contains(container: Any, item: object) -> Condition:
-    if not isinstance(container, tuple | list):
-        return item in container
-    truth = emitter().language.truth
-    matches = (truth(_equal(item, each)) for each in container)
-    return functools.reduce(either, [False, *matches])
 
 
 def _conditional(frame: Frame, node: ast.IfExp) -> Any:
@@ -185,7 +162,8 @@ def _dict(frame: Frame, node: ast.Dict) -> dict[Any, Any]:
 
 def _call(frame: Frame, node: ast.Call) -> Any:
     callee = evaluate(frame, node.func)
-    if callee is static.static_eval or callee is static.static_assert:
+    special = callee is static.static_eval or callee is static.static_assert
+    if special and static.is_direct(frame, node):
         return static.special_call(frame, node, callee)
     arguments, keywords = arguments_of(frame, node)
     return calls.call(callee, *arguments, **keywords)
@@ -208,7 +186,14 @@ def _comprehension(frame: Frame, node: ast.GeneratorExp | ast.ListComp) -> Any:
     """Unrolls a comprehension into a tuple."""
     emit = emitter()
     inner = emit.frame = Frame(frame.source, frame, frame.caller, {})
-    inner.locals = NO_NAMES
+    inner.call_site = frame.call_site
+    inner.locals = NO_NAMES  # The first iterable does not see the targets.
+    targets = frozenset(
+        each.id
+        for clause in node.generators
+        for each in ast.walk(clause.target)
+        if isinstance(each, ast.Name)
+    )
 
     def generate(clauses: list[ast.comprehension]) -> Iterator[Any]:
         if not clauses:
@@ -218,13 +203,14 @@ def _comprehension(frame: Frame, node: ast.GeneratorExp | ast.ListComp) -> Any:
         items = static.items(inner, clauses[0].iter)
         if items is None:
             items = _constant_items(evaluate(inner, clauses[0].iter))
+        inner.locals = targets
         for item in items:
             statements.assign(inner, clauses[0].target, item)
             if all(_constant_test(inner, each) for each in clauses[0].ifs):
                 yield from generate(clauses[1:])
 
     result = tuple(generate(node.generators))
-    emit.frame = frame
+    emit.frame, inner.finished = frame, True
     return result
 
 
@@ -244,13 +230,19 @@ def _constant_test(frame: Frame, node: ast.expr) -> bool:
     return condition
 
 
-def _formatted(frame: Frame, node: ast.FormattedValue) -> str:
+def _formatted(frame: Frame, node: ast.FormattedValue) -> object:
     value = evaluate(frame, node.value)
-    if not is_constant(value):
-        raise NotImplementedError("an f-string in a kernel can hold only constants")
+    spec = evaluate(frame, node.format_spec) if node.format_spec else ""
+    frame.node = node
+    nested = ast.FormattedValue in map(type, getattr(node.format_spec, "values", ()))
+    if not isinstance(spec, str) or (
+        (nested or node.conversion != -1) and not is_constant(value)
+    ):
+        raise SyntaxError("a run-time value takes a literal format and no conversion")
     if node.conversion != -1:
-        value = {"s": str, "r": repr, "a": ascii}[chr(node.conversion)](value)
-    return format(value, evaluate(frame, node.format_spec) if node.format_spec else "")
+        convert = {"s": str, "r": repr, "a": ascii}[chr(node.conversion)]
+        value = convert(as_python(value))
+    return strings.formatted(value, spec)
 
 
 _HANDLERS: dict[type[ast.expr], Callable[[Frame, Any], Any]] = {
@@ -267,11 +259,12 @@ _HANDLERS: dict[type[ast.expr], Callable[[Frame, Any], Any]] = {
     ast.Compare: _compare,
     ast.IfExp: _conditional,
     ast.Call: _call,
-    ast.Lambda: lambda frame, node: calls.Closure.define(frame, node),
+    ast.Lambda: lambda frame, node: closures.Closure.define(frame, node),
     ast.GeneratorExp: _comprehension,
     ast.ListComp: _comprehension,
-    ast.JoinedStr: lambda frame, node: "".join(_items(frame, node.values)),
+    ast.JoinedStr: lambda frame, node: strings.concatenate(*_items(frame, node.values)),
     ast.FormattedValue: _formatted,
+    ast.Yield: lambda frame, node: contexts.run_yield(frame, node),
 }
 
 OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
@@ -301,13 +294,6 @@ OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.IsNot: operator.is_not,
 }
 
-# The operators that Python would get wrong on leaves, or on tuples of them.
-_ON_LEAVES: dict[Callable[..., Any], Callable[..., Any]] = {
-    operator.eq: _equal,
-    operator.ne: _unequal,
-    operator.contains: _contains,
-    operator.invert: _invert,
-}
 
 # For the syntax whose node is not named after its keyword.
 _DESCRIPTIONS = {

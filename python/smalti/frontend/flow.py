@@ -56,6 +56,8 @@ class Flow:
             if isinstance(each, ast.If | ast.While | ast.For):
                 each.body = self._without_loop_else(each.body)
                 each.orelse = self._without_loop_else(each.orelse)
+            elif isinstance(each, ast.With):
+                each.body = self._without_loop_else(each.body)
             if not isinstance(each, ast.While | ast.For) or not each.orelse:
                 result.append(each)
                 continue
@@ -84,6 +86,10 @@ class Flow:
             else:
                 self._collect(statement.test, read, assigned)
             assigned |= self._scan_all(statement.body + statement.orelse)
+        elif isinstance(statement, ast.With):
+            for item in statement.items:
+                self._collect(item, read, assigned)
+            assigned |= self._scan_all(statement.body)
         elif not isinstance(statement, ast.AnnAssign) or statement.value is not None:
             self._collect(statement, read, assigned)
             if isinstance(statement, ast.AugAssign):
@@ -135,6 +141,11 @@ class Flow:
                 ) | self._live_before(statement.orelse, live, jumps, record)
             elif isinstance(statement, ast.While | ast.For):
                 live = self._live_at_head(statement, live, record)
+            elif isinstance(statement, ast.With):
+                targets: set[str] = set()
+                for item in statement.items:
+                    self._collect(item, set(), targets)
+                live = self._live_before(statement.body, live, jumps, record) - targets
             elif isinstance(statement, ast.Break):
                 live = jumps.to_break
             elif isinstance(statement, ast.Continue):
@@ -199,6 +210,8 @@ def _clear_before_breaks(block: list[ast.stmt], flag: str) -> list[ast.stmt]:
         if isinstance(each, ast.If):
             each.body = _clear_before_breaks(each.body, flag)
             each.orelse = _clear_before_breaks(each.orelse, flag)
+        elif isinstance(each, ast.With):
+            each.body = _clear_before_breaks(each.body, flag)
         elif isinstance(each, ast.Break):
             result.append(_set(each, flag, False))
         result.append(each)
@@ -232,6 +245,8 @@ def _normalize(block: list[ast.stmt]) -> list[ast.stmt]:
                 statement.body = [_at(statement, guard)]
                 statement.test = _at(statement.test, ast.Constant(True))
             statement.body = _normalize(statement.body)
+        elif isinstance(statement, ast.With):
+            statement.body = _normalize(statement.body)
     return block
 
 
@@ -245,6 +260,7 @@ def _always_jumps(block: list[ast.stmt]) -> bool:
 def _can_leave(block: list[ast.stmt], jumps: tuple[type[ast.stmt], ...]) -> bool:
     return any(
         isinstance(each, jumps)
+        or (isinstance(each, ast.With) and _can_leave(each.body, jumps))
         or (isinstance(each, ast.If) and _can_leave(each.body + each.orelse, jumps))
         or (
             isinstance(each, ast.While | ast.For) and _can_leave(each.body, (ast.Return,))

@@ -142,6 +142,11 @@ def endless_loop(frame: Frame, node: ast.While, body: Callable[[], None]) -> Non
     with emit.inside(tail):
         emit.ops("scf.yield", state[: len(initial)])
     loop.leave(emit.ops("scf.while", initial, loop.types(), regions=[block, tail]))
+    # Only a `break` leads here, so a number on which they all agree stays a constant.
+    for name in loop.assigned:
+        ends = [each.get(name) for each in frame.breaks]
+        if len({*map(repr, ends)}) == 1 and type(ends[0]) in values.NUMBERS:
+            frame.variables[name] = ends[0]
 
 
 def _block_of(types: list[str]) -> tuple[Block, list[Handle]]:
@@ -248,6 +253,7 @@ class _Loop:
 
     def _bind(self, handles: Iterable[Handle]) -> None:
         remaining = iter(handles)
+        unset: dict[str, Unusable]
         unset = {name: Unset(self._needs_value(name)) for name in self.assigned}
         unset |= {name: x for name, x in self.untyped.items() if type(x) is Unusable}
         carried = values.fill(self.patterns, lambda _: next(remaining))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
@@ -40,6 +41,11 @@ class Frame:
         self.locals = source.flow.locals
         self.jumps = Jumps()
         self.node: ast.expr | ast.stmt = source.node  # What is being evaluated.
+        self.call_site: int | None = None  # The builder's location of the call.
+        self.finished = False
+        self.on_yield: Callable[[object], None] | None = None
+        # The variables at each `break` of the innermost loop.
+        self.breaks: list[dict[str, Any]] = []
 
     def look_up(self, name: str) -> Any:
         scope: Frame | FunctionType = self
@@ -89,7 +95,25 @@ class Frame:
             names |= self.source.flow.captured
         return NO_NAMES | names
 
+    def is_local(self, name: str) -> bool:
+        """Whether `name` is a variable of the kernel, and not one of the host."""
+        scope: Frame | FunctionType = self
+        while isinstance(scope, Frame):
+            if name in scope.variables or name in scope.locals:
+                return True
+            scope = scope.outer
+        return False
+
     def location(self) -> Location:
+        chain = [self]
+        while (caller := chain[-1].caller) is not None:
+            chain.append(caller)
+        location = chain.pop()._located(None)
+        while chain:
+            location = chain.pop()._located(location)
+        return location
+
+    def _located(self, call_site: Location | None) -> Location:
         node, source = self.node, self.source
         return Location(
             source.filename,
@@ -98,5 +122,5 @@ class Frame:
             node.end_col_offset if node.end_lineno == node.lineno else None,
             source.name,
             source.lines[node.lineno - 1],
-            self.caller.location() if self.caller else None,
+            call_site,
         )

@@ -1,6 +1,7 @@
 """Finds and parses the source of a Python function."""
 
 import ast
+import functools
 import linecache
 import weakref
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,12 @@ class Source:
         self.name = "<lambda>" if isinstance(node, ast.Lambda) else node.name
         self.flow = Flow(node)
         self._nested: dict[FunctionNode, Source] = {}
+
+    @functools.cached_property
+    def free_names(self) -> frozenset[str]:
+        """What it may read from outside."""
+        names = (each.id for each in ast.walk(self.node) if isinstance(each, ast.Name))
+        return frozenset(names) - self.flow.locals
 
     def nested(self, node: FunctionNode) -> "Source":
         """The source of a function that is defined inside this one."""

@@ -3,10 +3,11 @@
 import ast
 import contextlib
 import functools
+import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from smalti.frontend import calls, expressions, loops, static
+from smalti.frontend import calls, closures, contexts, expressions, loops, static
 from smalti.frontend.branches import branch, either
 from smalti.frontend.emitter import Span, emitter
 from smalti.frontend.flow import Jumps, Names, is_endless
@@ -50,10 +51,10 @@ def assign(frame: Frame, target: ast.expr, value: Any) -> None:
         if (store := emitter().language.store) is not None:
             store(frame, target, value)
             return
-        raise TypeError(
-            "a kernel can assign only to variables: its values are immutable, and "
-            "arrays are written with store() or scatter()"
-        )
+        if not isinstance(target, ast.Subscript):
+            raise TypeError("cannot set an attribute: a kernel's values are immutable")
+        expressions.operate(operator.setitem, *_item(frame, target), value)
+        return
     targets = list(target.elts)
     count = None if ast.Starred in map(type, targets) else len(targets)
     items = list(expressions.unpack(value, count))
@@ -66,6 +67,13 @@ def assign(frame: Frame, target: ast.expr, value: Any) -> None:
         raise ValueError(f"cannot unpack {len(items)} values into {len(targets)}")
     for each, item in zip(targets, items, strict=True):
         assign(frame, each, item)
+
+
+def _item(frame: Frame, node: ast.Subscript) -> list[Any]:
+    """The container and the key."""
+    both = [expressions.evaluate(frame, each) for each in (node.value, node.slice)]
+    frame.node = node
+    return both
 
 
 def _unless_jumping(frame: Frame, action: Callable[[], None], live: Names) -> None:
@@ -95,14 +103,20 @@ def _annotated_assign(frame: Frame, node: ast.AnnAssign) -> None:
 
 
 def _augmented_assign(frame: Frame, node: ast.AugAssign) -> None:
-    value = None
-    if isinstance(node.target, ast.Name):
+    if not isinstance(node.target, ast.Subscript):
         value = expressions.binary(frame, node, node.target, node.op, node.value)
-    assign(frame, node.target, value)
+        assign(frame, node.target, value)
+        return
+    item = _item(frame, node.target)
+    old = expressions.operate(operator.getitem, *item)
+    change = expressions.evaluate(frame, node.value)
+    frame.node = node
+    new = expressions.operate(expressions.OPERATORS[type(node.op)], old, change)
+    expressions.operate(operator.setitem, *item, new)
 
 
 def _define(frame: Frame, node: ast.FunctionDef) -> None:
-    function: object = calls.Closure.define(frame, node)
+    function: object = closures.Closure.define(frame, node)
     for decorator in reversed(node.decorator_list):
         function = calls.call(expressions.evaluate(frame, decorator), function)
     frame.variables[node.name] = function
@@ -126,14 +140,15 @@ def _if(frame: Frame, node: ast.If) -> None:
 @contextlib.contextmanager
 def _in_loop(frame: Frame, node: ast.For | ast.While) -> Iterator[None]:
     frame.node = node
-    flow, outer = frame.source.flow, frame.jumps
+    flow, outer = frame.source.flow, (frame.jumps, frame.breaks)
     if node in flow.loops_with_else and not emitter().language.lenient:
         raise SyntaxError("a loop in a kernel cannot have an `else`")
     frame.jumps = Jumps(flow.live_at_head[node], flow.live_after[node])
+    frame.breaks = []
     try:
         yield
     finally:
-        frame.jumps = outer
+        frame.jumps, frame.breaks = outer
 
 
 def _while(frame: Frame, node: ast.While) -> None:
@@ -191,6 +206,11 @@ def leave(frame: Frame, result: object) -> None:
     _jump(frame, RETURNED)
 
 
+def _break(frame: Frame, node: ast.Break) -> None:
+    frame.breaks.append(dict(frame.variables))
+    _jump(frame, BROKE)
+
+
 def _jump(frame: Frame, flag: str) -> None:
     frame.variables |= {RUNNING: False, flag: True}
 
@@ -219,7 +239,9 @@ _HANDLERS: dict[type[ast.stmt], Callable[[Frame, Any], object]] = {
     ast.While: _while,
     ast.For: _for,
     ast.Return: _return,
-    ast.Break: lambda frame, node: _jump(frame, BROKE),
+    ast.Break: _break,
     ast.Continue: lambda frame, node: _jump(frame, CONTINUED),
     ast.Assert: _assert,
+    ast.Raise: lambda frame, node: static.raise_statement(frame, node),
+    ast.With: lambda frame, node: contexts.run_with(frame, node),
 }

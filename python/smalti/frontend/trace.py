@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from smalti._native import Module
-from smalti.frontend import calls, statements
+from smalti.frontend import closures, statements
 from smalti.frontend.diagnostics import Location, SourceError
 from smalti.frontend.emitter import Emitter, Language, StaticEvalError, active
 from smalti.frontend.scopes import Frame
@@ -38,7 +38,7 @@ def trace_kernel(
     """Returns the module, and the symbol of its `func.func`, which gets `attributes`."""
     with tracing(language, function) as emit:
         arguments = make_arguments(emit.function_parameter)
-        emit.frame.variables |= calls.Closure.of(function).bind(arguments, {})
+        emit.frame.variables |= closures.Closure.of(function).bind(arguments, {})
         statements.run(emit.frame, emit.frame.source.flow.body)
     symbol = symbol_for(function.__name__)
     emit.define(emit.end_function((), ()), symbol, attributes)
@@ -84,8 +84,8 @@ def _located_errors(language: Language, where: Callable[[], Location]) -> Iterat
     try:
         yield
     except SourceError as error:
-        # A new one, whose traceback leaves out the interpreter.
-        raise type(error)(error.message, error.loc or where()) from None
+        error.loc = error.loc or where()
+        raise error.with_traceback(None) from error.__cause__  # Without the interpreter.
     except Exception as error:
         kinds = [kind for kind in type(error).__mro__ if kind in language.errors]
         if not kinds:

@@ -1,6 +1,6 @@
 """Run-time values, and how the values of a variable on two paths become one.
 
-A variable holds a tree: tuples, dicts, frozen dataclasses and `Composite`s, whose tips
+A variable holds a tree: tuples, dicts, frozen dataclasses and `Compound`s, whose tips
 are constants and `Leaf`s. A *pattern* is such a tree in which some leaves are holes,
 one for each IR value that a branch or a loop must carry.
 """
@@ -8,6 +8,7 @@ one for each IR value that a branch or a loop must carry.
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from types import MethodType
 from typing import Any, Self
 
 Handle = int  # The builder's name for an IR value.
@@ -24,6 +25,10 @@ class Leaf:
 
     def _is_hole(self) -> bool:
         return self._handle is None
+
+    def _known_value(self) -> object:
+        """Its value as a Python object if that is known, and otherwise itself."""
+        return self
 
     def _ir_type(self) -> str:
         raise NotImplementedError
@@ -45,14 +50,20 @@ class Leaf:
         raise NotImplementedError
 
 
-class Composite:
-    """An object of a language that travels through control flow as its parts."""
+class Compound:
+    """An object that travels through control flow as its parts."""
 
     __slots__ = ()
 
     def _parts(self) -> tuple[Any, ...]:
         """The arguments that make this object again."""
         raise NotImplementedError
+
+
+class Composite(Compound):
+    """A compound of a language's own, such as an array."""
+
+    __slots__ = ()
 
     def _adopt(self, value: Any) -> Any:
         """Converts a value that this pattern covers to one with the same parts."""
@@ -70,6 +81,9 @@ class Unset(Unusable):
     """Stands for the value of a variable that has not been given one."""
 
 
+UNSET = Unset(NameError("a variable is read before it has a value"))
+
+
 class UnreachableError(Exception):
     """Ends the trace of a path that never goes on, or cannot be typed yet."""
 
@@ -82,7 +96,7 @@ def describe(value: object) -> str:
     """Names a value or its type in an error message."""
     if type(value) is tuple:
         return f"({', '.join(map(describe, value))}{',' * (len(value) == 1)})"
-    text = repr(value)
+    text = str(value) if isinstance(value, Leaf | Compound) else repr(value)
     return text if len(text) <= 60 else f"a {type(value).__name__}"
 
 
@@ -141,7 +155,7 @@ def widen(value: Any, hole_for: HoleMaker) -> Any:
     if type(value) in NUMBERS:
         return hole_for(value)
     # What a loop leaves alone of an array, such as a unit stride, should stay known.
-    if isinstance(value, Composite) or (parts := _split(value)) is None:
+    if isinstance(value, Compound) or (parts := _split(value)) is None:
         return value
     return _rebuild(value, [widen(part, hole_for) for part in parts])
 
@@ -159,6 +173,15 @@ def detach(value: Any, first: Handle) -> Any:
 def fill(pattern: Any, handle_for: Callable[[Leaf], Handle]) -> Any:
     """Makes a value of a pattern, by asking for an IR value for each hole."""
     return _map_leaves(pattern, lambda x: x._filled(handle_for(x)) if x._is_hole() else x)
+
+
+def as_python(value: Any) -> Any:
+    """Turns constants into Python's own, but for those inside a compound."""
+    if isinstance(value, Leaf):
+        return value._known_value()
+    if isinstance(value, Compound) or (parts := _split(value)) is None:
+        return value
+    return _rebuild(value, [as_python(part) for part in parts])
 
 
 def flatten(pattern: Any, value: Any) -> list[Handle]:
@@ -188,10 +211,12 @@ def _map_leaves(value: Any, function: Callable[[Leaf], Leaf]) -> Any:
 def _split(value: Any) -> tuple[Any, ...] | None:
     if isinstance(value, tuple):
         return value
-    if isinstance(value, Composite):
+    if isinstance(value, Compound):
         return value._parts()
     if type(value) is dict:
         return tuple(value.values())
+    if type(value) is MethodType:
+        return value.__func__, value.__self__
     if fields := getattr(type(value), "__dataclass_fields__", None):
         return tuple(getattr(value, name, None) for name in fields)
     return None
@@ -203,7 +228,7 @@ def _rebuild(value: Any, parts: list[Any]) -> Any:
     kind = type(value)
     if isinstance(value, tuple):
         return tuple.__new__(kind, parts)
-    if isinstance(value, Composite):
+    if isinstance(value, Compound | MethodType):
         return kind(*parts)
     if kind is dict:
         return dict(zip(value, parts, strict=True))

@@ -9,6 +9,7 @@ from smalti.frontend.static import (
     ensure_constant,
     static_assert,
     static_eval,
+    static_exception,
     static_iter,
 )
 from smalti.tile import tune
@@ -112,6 +113,7 @@ from smalti.tile._errors import (
     TileUnsupportedFeatureError,
     TileValueError,
 )
+from smalti.tile._foreign import foreign_pointer_dtype
 from smalti.tile._indexed import (
     Slice,
     atomic_add,
@@ -227,6 +229,7 @@ __all__ = [
     "float64",
     "floor",
     "floordiv",
+    "foreign_pointer_dtype",
     "full",
     "function",
     "gather",
@@ -279,6 +282,7 @@ __all__ = [
     "sqrt",
     "static_assert",
     "static_eval",
+    "static_exception",
     "static_iter",
     "store",
     "store_advanced_indexing",

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeVar, overload
 
 from smalti.tile._casts import cast, result_dtype
-from smalti.tile._dtypes import Kind, bool_
+from smalti.tile._dtypes import Kind, bool_, float32, float64
 from smalti.tile._elementwise import elementwise
 from smalti.tile._enums import RoundingMode
 from smalti.tile._errors import TileTypeError
@@ -196,7 +196,20 @@ def pow(x: Operand, y: Operand, /) -> Tile:
         limit = {Kind.FLOAT: _MAX_MULTIPLIED_POWER, Kind.INTEGER: dtype._max}
         if 0 <= exponent <= limit.get(dtype._kind, -1) and exponent == int(exponent):
             return _multiplied(cast(base, dtype), int(exponent))
+    if isinstance(base, Tile) and base.dtype._kind is Kind.FLOAT:
+        if isinstance(exponent, Tile) and exponent.dtype._kind is Kind.INTEGER:
+            return _integer_power(base, exponent)
+        if type(exponent) is int:
+            return _integer_power(base, as_tile(exponent))
     return elementwise("pow", base, exponent)
+
+
+def _integer_power(base: Tile, exponent: Tile) -> Tile:
+    """The sign comes from the exponent's parity, which a float may not keep."""
+    wide = cast(base, float64 if base.dtype is float64 else float32)
+    size = elementwise("pow", abs(wide), cast(exponent, wide.dtype))
+    signed = apply("math.copysign", *broadcast_all(size, wide))
+    return cast(where((exponent & 1) != 0, signed, size), base.dtype)
 
 
 def _multiplied(base: Tile, exponent: int) -> Tile:

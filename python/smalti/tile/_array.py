@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from smalti import tile as ct
+from smalti.frontend.emitter import emitter
 from smalti.frontend.values import Composite, describe
 from smalti.tile._casts import cast
 from smalti.tile._constructors import integer_scalar
@@ -14,6 +15,7 @@ from smalti.tile._dtypes import DType, Kind, int32, int64
 from smalti.tile._elementwise import unsigned_less
 from smalti.tile._enums import PaddingMode
 from smalti.tile._errors import TileTypeError
+from smalti.tile._foreign import ForeignPointer
 from smalti.tile._memory import Elements, Pointer
 from smalti.tile._options import axis_of, constant_bool, permutation
 from smalti.tile._shapes import broadcast_all, common_shape
@@ -52,15 +54,38 @@ class Array(Composite):
         """The number of dimensions."""
         return len(self.shape)
 
+    @property
+    def foreign_pointer(self) -> ForeignPointer:
+        """The address of the first element, for `from_foreign`."""
+        return ForeignPointer(self._pointer)
+
+    @staticmethod
+    def from_foreign(
+        pointer: ForeignPointer, shape: tuple[Operand, ...], strides: tuple[Operand, ...]
+    ) -> Array:
+        """The array that starts at `pointer`. Extents and strides are not negative."""
+        if not isinstance(pointer, ForeignPointer):
+            raise TileTypeError(f"expected a foreign pointer, not {describe(pointer)}")
+        if not (type(shape) is type(strides) is tuple and len(shape) == len(strides)):
+            raise TileTypeError("shape and strides must be tuples of one length")
+        sizes = [_size(each, "an extent or a stride") for each in (*shape, *strides)]
+        dtype = int64 if any(each.dtype is int64 for each in sizes) else int32
+        both = tuple(cast(each, dtype) for each in sizes)
+        return Array(pointer._pointer, both[: len(shape)], both[len(shape) :])
+
     def slice(self, axis: int, start: Operand, stop: Operand) -> Array:
         """The elements from `start` up to `stop` along `axis`, both within the array."""
+        emitter().require_traced("a slice of an array")
         axis = axis_of(axis, self.ndim)
-        first, last = (self._index(each, "a slice's bound") for each in (start, stop))
-        known = [each._constant for each in (first, last) if each._constant is not None]
-        if known and (min(known) < 0 or known != sorted(known)):
-            raise TileTypeError("a slice needs 0 <= start <= stop")
+        first, last = (
+            cast(_size(each, "a slice's bound"), self._index_dtype)
+            for each in (start, stop)
+        )
+        extent = last - first
+        if (extent._constant or 0) < 0:
+            raise TileTypeError("a slice needs start <= stop")
         pointer = self._pointer.advanced(scaled(first, self.strides[axis]))
-        shape = (*self.shape[:axis], last - first, *self.shape[axis + 1 :])
+        shape = (*self.shape[:axis], extent, *self.shape[axis + 1 :])
         return Array(pointer, shape, self.strides)
 
     def tiled_view(
@@ -81,6 +106,10 @@ class Array(Composite):
         raise TileTypeError("an array cannot be indexed; use load() or gather()")
 
     def __repr__(self) -> str:
+        known = ("?" if x._constant is None else str(x._constant) for x in self.shape)
+        return f"<array[{self.dtype}, ({', '.join(known)})]>"
+
+    def __str__(self) -> str:
         return f"a {self.ndim}-dimensional array of {self.dtype}"
 
     def _parts(self) -> tuple[Any, ...]:
@@ -154,6 +183,15 @@ def scaled(index: Tile, factor: Tile) -> Tile:
     if index._constant is not None and factor._constant is not None:
         return index * factor
     return _no_overflow("arith.muli", index, factor)
+
+
+def _size(value: object, what: str) -> Tile:
+    size = integer_scalar(value, what)
+    if not size.dtype._signed:
+        raise TileTypeError(f"{what} must be a signed integer, not {size}")
+    if (size._constant or 0) < 0:
+        raise TileTypeError(f"{what} must not be negative, but is {size._constant}")
+    return size
 
 
 def _total(terms: Sequence[Tile]) -> Tile:

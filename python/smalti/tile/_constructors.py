@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from smalti.frontend.emitter import emitter
 from smalti.frontend.values import describe
 from smalti.tile._arithmetic import where
 from smalti.tile._casts import cast
@@ -46,6 +47,7 @@ def assume_divisible_by(x: Operand, divisor: int) -> Any:
 
 def full(shape: Shape | int, fill_value: Operand, dtype: Any) -> Tile:
     """A tile whose every element is the scalar `fill_value`, converted to `dtype`."""
+    emitter().require_traced("a new tile")
     value = _scalar_operand(fill_value)
     return broadcast(cast(value, as_dtype(dtype)), tile_shape(shape))
 
@@ -62,6 +64,7 @@ def ones(shape: Shape | int, dtype: Any) -> Tile:
 
 def arange(size: int, /, *, dtype: Any, start: Operand = 0, step: Operand = 1) -> Tile:
     """The `size` elements `start`, `start + step`, and so on."""
+    emitter().require_traced("a new tile")
     dtype = as_dtype(dtype)
     result = cast(iota((constant_int(size, "the size"),)), dtype)
     if isinstance(step := _scalar_operand(step), Tile) or step != 1:

@@ -18,6 +18,7 @@ class MemoryScope(enum.Enum):
 
     NONE = "none"
     BLOCK = "block"
+    CLUSTER = "cluster"
     DEVICE = "device"
     SYS = "sys"
 

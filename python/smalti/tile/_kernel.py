@@ -12,7 +12,7 @@ from typing import Any, Generic, NoReturn, TypeVar
 from smalti import _dispatcher
 from smalti._facts import Facts
 from smalti.frontend import Traced
-from smalti.frontend.calls import DeviceFunction
+from smalti.frontend.calls import DeviceFunction, forbid_in_kernels
 from smalti.frontend.diagnostics import Location
 from smalti.frontend.source import capture
 from smalti.tile._annotations import parameters_of
@@ -128,10 +128,12 @@ class kernel(_dispatcher.Dispatcher):
 def function(func: Any = None, /, *, host: bool = False, tile: bool = True) -> Any:
     """Marks a helper of kernels, which the host can call only with `host=True`.
 
-    A kernel can call any Python function without it.
+    A kernel can call any Python function without it, and none that has `tile=False`.
     """
     if func is None:
         return functools.partial(function, host=host, tile=tile)
+    if not tile:
+        forbid_in_kernels(func)
     return func if host else DeviceFunction(func)
 
 

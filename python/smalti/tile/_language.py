@@ -5,15 +5,15 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from smalti.frontend.emitter import Language, Span, StaticEvalError
-from smalti.frontend.values import Composite, describe
+from smalti.frontend.emitter import Language, Span, StaticEvalError, StaticRaiseError
+from smalti.frontend.values import NUMBERS, Composite, describe
 from smalti.tile import _errors as errors
 from smalti.tile._arithmetic import maximum, minimum, where
 from smalti.tile._casts import cast
 from smalti.tile._constructors import integer_scalar
 from smalti.tile._dtypes import Number, bool_, dtype_of, find_dtype, int32, int64
 from smalti.tile._elementwise import is_positive
-from smalti.tile._tile import Tile, as_tile
+from smalti.tile._tile import Tile, as_tile, numpy_dtype
 
 
 def _truth(value: object) -> bool | Tile:
@@ -91,7 +91,10 @@ def _number(kind: type[int] | type[float]) -> Callable[..., Number]:
                 f"{kind.__name__}() takes a compile-time constant; convert {value} with "
                 "astype()"
             )
-        return kind(value._known() if isinstance(value, Tile) else value)
+        try:
+            return kind(value)
+        except (ValueError, OverflowError) as error:
+            raise errors.TileTypeError(str(error)) from None
 
     return builtin
 
@@ -114,7 +117,7 @@ _BUILTINS: dict[object, Callable[..., Any]] = {
 def _substitute(callee: Any) -> Callable[..., Any] | None:
     if getattr(callee, "__module__", None) == builtins.__name__:
         return _BUILTINS.get(callee)
-    return find_dtype(callee)
+    return find_dtype(callee) if callable(callee) else None
 
 
 LANGUAGE = Language(
@@ -123,9 +126,11 @@ LANGUAGE = Language(
     hole_for=lambda value: Tile(dtype_of(value), (), None),
     truth=_truth,
     span=_span,
+    typed=lambda x: as_tile(x) if type(x) in NUMBERS or numpy_dtype(x) else x,
     errors={
         SyntaxError: errors.TileSyntaxError,
         NameError: errors.TileSyntaxError,
+        UnboundLocalError: errors.TileTypeError,
         TypeError: errors.TileTypeError,
         AttributeError: errors.TileTypeError,
         LookupError: errors.TileTypeError,
@@ -134,6 +139,7 @@ LANGUAGE = Language(
         RecursionError: errors.TileRecursionError,
         AssertionError: errors.TileStaticAssertionError,
         StaticEvalError: errors.TileStaticEvalError,
+        StaticRaiseError: errors.StaticException,
         NotImplementedError: errors.TileUnsupportedFeatureError,
         RuntimeError: errors.TileInternalError,
     },

@@ -21,7 +21,7 @@ POINTER_TYPE = "!llvm.ptr<1>"
 
 # The numbers of the simt dialect's enumerations are their places here.
 _ORDERS = list(MemoryOrder)
-_SCOPES = [MemoryScope.BLOCK, None, MemoryScope.DEVICE, MemoryScope.SYS]
+_SCOPES = [MemoryScope.BLOCK, MemoryScope.CLUSTER, MemoryScope.DEVICE, MemoryScope.SYS]
 _ATOMIC_KINDS = (
     "add",
     "fadd",
@@ -115,6 +115,8 @@ class Pointer(Leaf):
                 f"memory_order {order.name} does not go with memory_scope {scope.name}: "
                 "a weak access has no scope, and any other needs one"
             )
+        if scope is MemoryScope.CLUSTER:  # The compiler decides which blocks form one.
+            scope = MemoryScope.DEVICE
         if kind != "load":
             aliases.get().written |= self.origins
         attributes = f"alias = {aliases.get().group_of(self.origins)} : i32"

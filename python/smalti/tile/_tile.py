@@ -10,9 +10,9 @@ from typing import Any
 from smalti import tile as ct
 from smalti.frontend.emitter import Block, emitter
 from smalti.frontend.values import NUMBERS, Handle, Leaf, describe
-from smalti.tile._dtypes import DType, Number, convert_number, dtype_of, int64
+from smalti.tile._dtypes import DType, Number, convert_number, dtype_of, find_dtype, int64
 from smalti.tile._enums import RoundingMode
-from smalti.tile._errors import TileTypeError
+from smalti.tile._errors import TileTypeError, TileValueError
 
 Shape = tuple[int, ...]
 
@@ -152,18 +152,31 @@ class Tile(Leaf):
     def __bool__(self) -> bool:
         return bool(self._known())
 
+    def __int__(self) -> int:
+        return int(self._known())
+
+    def __float__(self) -> float:
+        return float(self._known())
+
     def __index__(self) -> int:
         return self._known().__index__()  # type: ignore[union-attr]
 
     def __repr__(self) -> str:
+        return f"<tile[{self.dtype}, {self.shape}]>"
+
+    def __str__(self) -> str:
         if self.shape:
             return f"a tile of {self.dtype} with shape {self.shape}"
         return f"a scalar of {self.dtype}"
 
     def _known(self) -> Number:
         if self._constant is None:
-            raise TileTypeError(f"expected a compile-time constant, not {self}")
+            error = TileValueError if emitter().evaluating else TileTypeError
+            raise error(f"expected a compile-time constant, not {self}")
         return self._constant
+
+    def _known_value(self) -> Operand:
+        return self if self._constant is None else self._constant
 
     def _value(self) -> Handle:
         if self._handle is not None:
@@ -214,14 +227,21 @@ def scalar(value: Number, dtype: DType) -> Tile:
     return Tile(dtype, (), None, convert_number(value, dtype))
 
 
+def numpy_dtype(value: Any) -> DType | None:
+    """The dtype of a NumPy scalar."""
+    from_numpy = type(value).__module__ in ("numpy", "ml_dtypes")
+    is_scalar = from_numpy and getattr(value, "shape", None) == ()
+    return find_dtype(getattr(value, "dtype", None)) if is_scalar else None
+
+
 def as_operand(value: Any) -> Operand:
     if type(value) is Tile or type(value) in NUMBERS:
         return value  # type: ignore[no-any-return]
+    if (dtype := numpy_dtype(value)) is not None:
+        return scalar(value.item(), dtype)
     for kind in (int, float):  # Subclasses, such as enumerations.
         if isinstance(value, kind):
             return kind(value)
-    if type(value).__module__ in ("numpy", "ml_dtypes") and value.shape == ():
-        return as_operand(value.item())
     raise TileTypeError(f"expected a tile or a number, not {describe(value)}")
 
 

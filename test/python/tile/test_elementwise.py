@@ -205,7 +205,7 @@ def test_promotion():
         np.arange(-8, 8).astype(each) for each in (np.int8, np.int64, np.float16)
     )
 
-    two = np.float64(2)
+    two = np.float64(2)  # Unlike a Python number, it has a dtype.
 
     def function(small, wide, half):
         mixed = small + wide, wide * half, half + ct.float32(1), small / ct.int8(2)
@@ -223,7 +223,7 @@ def test_promotion():
     check(
         function,
         [small, wide, half],
-        [*expected, small + 1, single / 2, half / 2, half * 2, abs(single)],
+        [*expected, small + 1, single / 2, half / 2, 2.0 * wide, abs(single)],
     )
 
 

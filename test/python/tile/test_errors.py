@@ -1,5 +1,6 @@
 """Bad kernels: the class of the error, its cause, and the user's line."""
 
+import pickle
 import runpy
 
 import numpy as np
@@ -23,11 +24,15 @@ def kernel(a, i, n):
 # For each class: a kernel's last statements, and a part of the message.
 CASES = {
     ct.TileSyntaxError: [
-        ("with a: pass", "cannot use `with`"),
+        ("del t", "cannot use `del`"),
+        ("yield t", "only in a context manager"),
+        ("raise ValueError", "static_exception"),
+        ("f = ct.static_eval\nf(1)", "by its name"),
+        ("x = f'{t!r}'", "no conversion"),
+        ("tuple(j for j in (1,) for n in range(n))", "`n` is read before"),
         ("x = [1]", "use a tuple"),
         ("missing + 1", "`missing` is not defined"),
         ("y += 1", "read before it has a value"),
-        ("if n: y = 1\nt + y", "only one path from line 10"),
         ("for j in range(n): y = j\nt + y", "before the loop at line 10"),
         ("ct.reduce(t, 0, lambda x, y: x if x > y else y, 0)", "cannot hold a branch"),
         ("ct.reduce(k, 0, lambda x, y: ct.gather(i, x), 0)", "access to memory"),
@@ -39,6 +44,20 @@ CASES = {
         ("ct.float16(1) * ct.bfloat16(1)", "no common dtype"),
         ("t.astype(ct.tfloat32) * 2", "not defined for tfloat32"),
         ("(k > 0) + (k > 1)", "not defined for bool_"),
+        ("if n: y = 1\nt + y", "only one path from line 10"),
+        ("with a: pass", "contextlib.contextmanager"),
+        ("a == i", "cannot compare"),
+        ("(1, n) < (1, 2)", "only by == and !="),
+        ("a.shape = 1", "cannot set an attribute"),
+        ("a.slice(0, 2, 1)", "start <= stop"),
+        ("a.slice(0, ct.uint32(0), 1)", "signed integer"),
+        ("ct.Array.from_foreign(a, (), ())", "expected a foreign pointer"),
+        ("ct.Array.from_foreign(a.foreign_pointer, (1,), ())", "one length"),
+        ("ct.Array.from_foreign(a.foreign_pointer, (1,), (-1,))", "not be negative"),
+        ("a.foreign_pointer + 1", "unsupported operand"),
+        ("ct.static_eval([1])", "cannot hold the list"),
+        ("x = f'{a.shape:4}'", "does not apply"),
+        ("int('x')", "invalid literal"),
         ("t & t", "not defined for float32"),
         ("k ** k", "not defined for int32"),
         ("ct.add(k, k, rounding_mode=ct.RoundingMode.RZ)", "does not apply to int32"),
@@ -88,27 +107,32 @@ CASES = {
     ct.TileValueError: [
         ("k + 2**31", "does not fit in int32"),
         ("k + 2**70", "64 bits"),
+        ("ct.static_eval(range(n))", "compile-time constant"),
         ("1 // 0", "by zero"),
         ("x, y = 1, 2, 3", "cannot unpack 3"),
         ("range(0, n, 0)", "must not be zero"),
         ("ct.load(i, 0, 4, latency=11)", "from 1 to 10"),
     ],
-    ct.TileRecursionError: [("forever(n)", "64 deep"), ("wide(40)", "100000 statements")],
+    ct.TileRecursionError: [
+        ("forever(n)", "1000 deep"),
+        ("wide(40)", "100000 statements"),
+    ],
     ct.TileStaticAssertionError: [
         ("ct.static_assert(t.ndim == 1, f'rank {t.ndim}')", "rank 2"),
         ("ct.ensure_constant(n)", "not known at compile time"),
     ],
-    ct.TileStaticEvalError: [
+    ct.StaticException: [
         ("ct.static_eval([][0])", "IndexError"),
+        ("raise ct.static_exception(KeyError(t.shape))", "KeyError: (4, 8)"),
+    ],
+    ct.TileStaticEvalError: [
+        ("ct.static_eval(ct.zeros(4, ct.int8))", "a new tile"),
+        ("f = lambda: 1\nct.static_eval(f())", "a call of the function"),
         ("ct.static_eval(ct.gather(i, 0))", "access to memory"),
         ("for j in ct.static_iter(range(10**12)): pass", "at most 1000"),
     ],
     ct.TileUnsupportedFeatureError: [
         ("print(t)", "cannot print"),
-        (
-            "t.astype(ct.float16, rounding_mode=ct.RoundingMode.RZ)",
-            "only by RoundingMode.RN",
-        ),
     ],
 }
 
@@ -148,6 +172,24 @@ def test_carets_and_the_chain_of_calls(tmp_path):
         "    return 幅, 幅 @ 幅, 2",
         "               ^^^^^^^",
     ]
+
+
+def test_a_raised_exception_is_the_cause(tmp_path):
+    statement = "raise ct.static_exception(OSError(7, 'no'))"
+    assert failure(tmp_path, statement, ct.StaticException).__cause__.errno == 7
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        ct.TileTypeError("text"),
+        ct.TileCompilerExecutionError(1, "text", "-O3"),
+        ct.TileCompilerTimeoutError("text", "-O3"),
+    ],
+)
+def test_errors_pass_between_processes(error):
+    copy = pickle.loads(pickle.dumps(error))
+    assert (type(copy), str(copy), vars(copy)) == (type(error), "text", vars(error))
 
 
 def test_kernel_without_source():

@@ -1,13 +1,11 @@
 """The Python that kernels may use, how they take arguments, and where their source is."""
 
-import dataclasses
 import enum
 import functools
 import linecache
 import math
 import pickle
 import runpy
-from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -22,24 +20,6 @@ X = numbered(8)
 class Activation(enum.Enum):
     NONE = 0
     SQUARE = 1
-
-
-@dataclasses.dataclass(frozen=True)
-class Affine:
-    scale: object
-    shift: object = 0
-
-    @property
-    def flipped(self):
-        return Affine(-self.scale, self.shift) if self.shift > 0 else self
-
-    def __call__(self, x):
-        return x * self.scale + self.shift
-
-
-class Pair(NamedTuple):
-    low: object
-    high: object
 
 
 def test_helpers_take_every_kind_of_parameter():
@@ -76,16 +56,64 @@ def test_closures_see_later_assignments():
     check(function, [X], [2 * X + 1, X + 31, 2 * X, 2 * X, 3 * X - 3])
 
 
-def test_records_travel_through_loops():
-    def function(x):
-        step, bounds = Affine(x, ct.sum(x)), Pair(x, high=x)
-        for i in range(3):
-            step = dataclasses.replace(step, scale=step.scale + i)
-            bounds = Pair(bounds.low - 1, bounds.high + 1)
-        first, *middle, last = (step(x), step.flipped(x), *bounds)
-        return first, *middle, last
+def test_closures_travel_through_control_flow():
+    def affine(scale, shift):
+        def scaled(x):
+            return x * scale
 
-    check(function, [X], [X * (X + 3) + 36, 36 - X * (X + 3), X - 3, X + 3])
+        return lambda x, extra=shift: scaled(x) + extra
+
+    def countdown(x):
+        def steps(n):
+            return x if n == 0 else steps(n - 1) + 1
+
+        return steps
+
+    def function(x):
+        total = ct.sum(x)
+        chosen = affine(total, 1) if total > 0 else affine(2, total)
+        carried = affine(1, 0)
+        for i in range(total // 12):
+            carried = affine(carried(2), i)
+        method = (x + 1).reshape if total < 0 else (x + 2).reshape
+        return chosen(x), carried(x), method((8,)), countdown(x)(3)
+
+    check(function, [X], [36 * X + 1, 9 * X + 2, X + 2, X + 3])
+
+
+def test_long_chain_of_calls():
+    def count(x, n):
+        return x if n == 0 else count(x, n - 1) + 1
+
+    check(lambda x: [count(x, 900) for _ in (0,)], [X], [X + 900])
+
+
+def test_numbers_have_the_members_of_scalars():
+    short = np.int16(300)
+
+    def function(x):
+        ct.static_assert(short == 300)
+        width = x.shape[0]
+        return width.astype(ct.float16), x.astype(ct.int8) * short, x.astype(width.dtype)
+
+    check(function, [X], [np.float16(8), (X * 300).astype(np.int16), X])
+
+
+def test_static_expressions_see_constants_as_numbers():
+    seen = []
+
+    @ct.kernel
+    def inspect(x):
+        size, tile, part = ct.int64(6) + 1, ct.load(x, 0, 4), x.slice(0, 2, 7)
+        ct.static_eval(seen.extend([{size: (size,)}, repr(tile), repr(x), repr(part)]))
+
+    run(inspect, X)
+    assert seen == [
+        {7: (7,)},
+        "<tile[int32, (4,)]>",
+        "<array[int32, (?)]>",
+        "<array[int32, (5)]>",
+    ]
 
 
 def test_compile_time_python():
@@ -144,6 +172,12 @@ def test_function_decorator():
     def anywhere(x):
         return ct.cdiv(x, 4)
 
+    @ct.function(host=True, tile=False)
+    def host_only(x):
+        return x
+
+    with pytest.raises(ct.TileTypeError, match="not for kernels"):
+        check(host_only, [X], [])
     check(lambda x: (device_only(x), anywhere(x)), [X], [X + 1, (X + 3) // 4])
     assert anywhere(9) == 3
     with pytest.raises(RuntimeError, match="only from a kernel"):
