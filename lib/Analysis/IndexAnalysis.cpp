@@ -194,6 +194,7 @@ IndexFacts IndexAnalysis::infer(Operation *op, unsigned dim) const {
                                     get(op.getOther(), dim).constancy}),
                           1};
       })
+      .Case([&](LLVM::IntToPtrOp op) { return get(op.getArg()); })
       .Case([&](LLVM::GEPOp op) {
         if (op.getIndices().size() != 1 || !op.getElemType().isIntOrFloat())
           return IndexFacts();

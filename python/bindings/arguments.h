@@ -1,29 +1,24 @@
-// A launch's arguments, as the values that are passed and the facts that choose
-// the variant.
+// What both languages make of a launch's arguments: the values that are passed,
+// and the facts that choose the variant.
 
 #ifndef SMALTI_PYTHON_ARGUMENTS_H
 #define SMALTI_PYTHON_ARGUMENTS_H
 
 #include "interchange.h"
+#include "launch/Kernel.h"
 #include "launch/StackArena.h"
 
+#include <bit>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace smalti::python {
 
-struct Parameter {
-  std::string name;
-  bool constant;
-  bool wide;
-};
-
-struct Signature {
-  std::string name;
-  std::vector<Parameter> parameters;
-  /// The classes, besides Python's own, whose instances can be constants.
-  nb::object constantTypes;
+/// What errors call a kernel and its parameters.
+struct Names {
+  std::string kernel;
+  std::vector<std::string> parameters;
 
   /// The start of an error about one argument.
   std::string blame(size_t position) const;
@@ -31,38 +26,94 @@ struct Signature {
 
 /// Reading ordinary arguments allocates nothing.
 class Arguments {
+protected:
   rt::StackArena<4096> arena;
 
 public:
-  /// Reads `values`. If `facts` is given, it gets one of the classes of
-  /// smalti._facts for each.
-  Arguments(const Signature &signature, const nb::tuple &values,
-            std::optional<void *> stream, nb::list *facts = nullptr);
+  /// Sets `overlapping` in each array.
+  void findOverlaps();
+  /// Returns the ordinal of the GPU to launch on, or Host for the emulator.
+  int chooseDevice() const;
+  /// Whether launching on `device` copies arrays there and back.
+  bool needsStaging(int device) const;
+  /// Adds the arguments to `launch`, and starts it without the GIL.
+  void start(const rt::Kernel &kernel, int device, rt::Launch &launch) const;
 
-  /// Whether this array overlaps itself or another.
-  bool isOverlapping(const rt::ArrayView &array) const;
+  [[noreturn]] void refuseArray(size_t index, const std::string &cause) const;
+
+  /// Where an array came from.
+  struct Origin {
+    /// The argument that it is, or is inside.
+    uint32_t position;
+    /// The number by which the front end says that it is written.
+    uint32_t number;
+  };
 
   /// All the facts, packed. Equal keys mean equal facts.
   std::pmr::vector<char> key{&arena};
   /// The kernel's parameters.
   std::pmr::vector<int64_t> slots{&arena};
   std::pmr::vector<rt::ArrayView> arrays{&arena};
-  /// The position of each array among all the arguments.
-  std::pmr::vector<uint32_t> positions{&arena};
-  /// The caller's stream, or else that of the first GPU array's library.
-  std::optional<void *> stream;
+  /// One for each of the first arrays.
+  std::pmr::vector<Origin> origins{&arena};
+  /// As in rt::Launch. The variant tells.
+  bool anyMemory = false;
 
-private:
-  void add(const Parameter &parameter, nb::handle value, uint32_t position);
-  bool addNumber(nb::handle value, bool wide);
-  void addArray(ForeignArray &array, bool wide, uint32_t position);
-  nb::object addConstant(nb::handle value, unsigned depth = 0);
-  void addToKey(char tag, int64_t value);
+protected:
+  static constexpr unsigned MaxDepth = 32;
 
-  const Signature &signature;
-  nb::list *facts;
+  Arguments(const Names &names, size_t count);
+
+  /// Calls `read` on each value, and names the argument in its errors.
+  void readEach(const nb::tuple &values, const auto &read) {
+    for (position = 0; position < values.size(); ++position) {
+      try {
+        read(nb::handle(PyTuple_GET_ITEM(values.ptr(), position)));
+      } catch (const nb::builtin_exception &error) {
+        throw nb::builtin_exception(
+            error.type(), (names.blame(position) + error.what()).c_str());
+      }
+    }
+  }
+
+  /// Checks an array, finds the bytes that it covers and adds it to `arrays`.
+  rt::ArrayView &addView(ForeignArray &array, uint32_t number);
+
+  template <typename T> void addToKey(char tag, T value) {
+    auto bytes = std::bit_cast<std::array<char, sizeof(T)>>(value);
+    key.push_back(tag);
+    key.insert(key.end(), bytes.begin(), bytes.end());
+  }
+
+  const Names &names;
+  /// The argument that is being read.
+  uint32_t position = 0;
+  /// Objects that must outlive the launch call.
   std::pmr::vector<nb::object> owners{&arena};
 };
+
+/// Returns a class of smalti._facts.
+nb::object getFactsClass(const char *name);
+
+/// Returns a Python integer's value, if int64 holds it.
+std::optional<int64_t> readInteger(nb::handle value);
+
+[[noreturn]] void refuseType(const char *expected, nb::handle value);
+
+inline bool isSequence(nb::handle value) {
+  return PyTuple_Check(value.ptr()) || PyList_Check(value.ptr());
+}
+
+/// Reads a launch's arguments, which come as a tuple or a list.
+nb::tuple readValues(nb::handle values);
+
+/// Reads an integer or up to three. Errors say that they are those of `what`.
+rt::Grid readExtents(nb::handle value, const char *what);
+
+/// Whether launches go to a GPU. Python decides at the first.
+bool usesGpu();
+/// Makes the next launch ask again whether there is a GPU.
+void forgetDevice();
 
 } // namespace smalti::python
 

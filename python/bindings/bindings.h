@@ -13,10 +13,11 @@ void bindBuilder(nb::module_ &module);
 void bindCompiler(nb::module_ &module);
 void bindDeviceArray(nb::module_ &module);
 void bindDevices(nb::module_ &module);
-void bindDispatcher(nb::module_ &module);
 void bindResources(nb::module_ &module);
 void bindStopwatch(nb::module_ &module);
 void bindStrings(nb::module_ &module);
+void bindThreadDispatcher(nb::module_ &module);
+void bindTileDispatcher(nb::module_ &module);
 
 /// Returns a string that lives for ever, for quick lookups of an attribute.
 inline nb::handle intern(const char *name) {

@@ -46,6 +46,8 @@ public:
     symbol = name.c_str();
     hidden = parameters.data();
     hidden_count = parameters.size();
+    cooperative = nb::cast<bool>(kernel.get("cooperative", nb::bool_(false)));
+    max_threads = nb::cast<uint32_t>(kernel.get("max_threads", nb::int_(0)));
   }
   KernelInfo(const KernelInfo &) = delete;
 
@@ -103,7 +105,20 @@ void smalti::python::bindDevices(nb::module_ &module) {
   fault.attr("__doc__") = "The emulator caught a kernel doing what a GPU would "
                           "trap on, hang on or get wrong.";
 
-  nb::class_<rt::Kernel> loadedKernel(module, "LoadedKernel");
+  nb::class_<rt::Kernel>(module, "LoadedKernel")
+      .def("count_resident_blocks", &rt::Kernel::countResidentBlocks);
+  nb::class_<rt::GpuKernel, rt::Kernel>(module, "GpuKernel")
+      .def("get_attribute",
+           [](const rt::GpuKernel &self, int attribute) {
+             return self.getAttribute(rt::cu::FunctionAttribute(attribute));
+           })
+      .def("set_attribute",
+           [](const rt::GpuKernel &self, int attribute, int value) {
+             self.setAttribute(rt::cu::FunctionAttribute(attribute), value);
+           })
+      .def_prop_ro("module", [](const rt::GpuKernel &self) {
+        return reinterpret_cast<uintptr_t>(self.getModule());
+      });
   module.def("load_on_gpu", loadOnGpu);
   module.def("load_on_emulator", loadOnEmulator);
 

@@ -2,24 +2,29 @@
 // the ways that libraries name a stream.
 
 #include "interchange.h"
+#include "device_array.h"
+#include "memory/Buffer.h"
 
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <deque>
+#include <unordered_map>
 
 using namespace smalti;
 using namespace smalti::python;
 using Code = nb::dlpack::dtype_code;
 using nb::dlpack::dltensor;
 
-static constexpr DType DTypes[] = {
+static const DType DTypes[] = {
     {"float32", 'f', Code::Float, 4},
     {"bfloat16", 0, Code::Bfloat, 2},
     {"float16", 'f', Code::Float, 2},
     {"float64", 'f', Code::Float, 8},
     {"float8_e4m3fn", 0, Code::Float8_E4M3FN, 1},
     {"float8_e5m2", 0, Code::Float8_E5M2, 1},
+    {"float8_e8m0fnu", 0, Code::Float8_E8M0FNU, 1},
     {"int8", 'i', Code::Int, 1},
     {"int16", 'i', Code::Int, 2},
     {"int32", 'i', Code::Int, 4},
@@ -29,26 +34,56 @@ static constexpr DType DTypes[] = {
     {"uint32", 'u', Code::UInt, 4},
     {"uint64", 'u', Code::UInt, 8},
     {"bool", 'b', Code::Bool, 1},
+    {"complex64", 'c', Code::Complex, 8},
+    {"complex128", 'c', Code::Complex, 16},
 };
-
-uint8_t DType::getIndex() const { return this - DTypes; }
 
 static const DType *findDType(const auto &matches) {
   const DType *found = std::ranges::find_if(DTypes, matches);
   return found == std::end(DTypes) ? nullptr : found;
 }
 
-/// Names an array's element type as its library does.
-static std::string getDTypeName(nb::handle object) {
-  return nb::str(nb::getattr(object, "dtype", nb::str("unknown"))).c_str();
+const DType &smalti::python::internDType(nb::handle numpy) {
+  static auto *const known = new nb::dict;
+  static std::deque<std::string> names;
+  static std::deque<DType> others;
+  // NumPy's comparison overlooks a record's alignment.
+  nb::tuple key = nb::make_tuple(numpy, numpy.attr("alignment"));
+  if (nb::object found = known->get(key, nb::handle()))
+    return *static_cast<const DType *>(nb::borrow<nb::capsule>(found).data());
+  std::string name = nb::str(numpy).c_str();
+  const DType *dtype =
+      findDType([&](const DType &row) { return name == row.name; });
+  if (!dtype)
+    dtype = &others.emplace_back(
+        DType{.name = names.emplace_back(name).c_str(),
+              .bytes = nb::cast<uint32_t>(numpy.attr("itemsize")),
+              .alignment = nb::cast<uint32_t>(numpy.attr("alignment")),
+              .numpy = numpy});
+  (*known)[key] = nb::capsule(dtype);
+  return *dtype;
+}
+
+std::string smalti::python::listTileDTypes() {
+  std::string list;
+  for (const DType &dtype : DTypes)
+    if (dtype.suitsTiles())
+      list.append(list.empty() ? "" : ", ").append(dtype.name);
+  return list;
+}
+
+bool smalti::python::hasClassNamed(nb::handle object, std::string_view name) {
+  for (PyTypeObject *type = Py_TYPE(object.ptr()); type; type = type->tp_base)
+    if (name == type->tp_name)
+      return true;
+  return false;
 }
 
 [[noreturn]] static void refuseDType(nb::handle object) {
-  std::string message =
-      "kernels cannot take arrays of " + getDTypeName(object) + "; they take";
-  for (const DType &dtype : DTypes)
-    message.append(&dtype == DTypes ? " " : ", ").append(dtype.name);
-  throw nb::type_error(message.c_str());
+  throw nb::type_error(
+      nb::str("kernels cannot take arrays of {}; pass a view of its bytes")
+          .format(nb::getattr(object, "dtype", nb::str("this type")))
+          .c_str());
 }
 
 /// Sets the rank and extents, with the strides of a compact array.
@@ -56,7 +91,7 @@ static void setShape(ForeignArray &array, const int64_t *extents, size_t rank) {
   if (rank > ForeignArray::MaxRank)
     throw nb::value_error("an array can have at most 64 dimensions");
   array.rank = rank;
-  uint64_t stride = 1;
+  uint64_t stride = array.dtype->bytes;
   for (size_t dim = rank; dim-- > 0; stride *= extents[dim]) {
     array.extents[dim] = extents[dim];
     array.strides[dim] = int64_t(stride);
@@ -109,8 +144,30 @@ static void readTensor(nb::handle object, const dltensor &tensor,
   if (!array.dtype)
     refuseDType(object);
   setShape(array, tensor.shape, tensor.ndim);
-  if (tensor.strides)
-    std::copy_n(tensor.strides, array.rank, array.strides);
+  for (uint32_t dim = 0; tensor.strides && dim < array.rank; ++dim)
+    if (__builtin_mul_overflow(tensor.strides[dim], array.dtype->bytes,
+                               &array.strides[dim]))
+      throw nb::value_error("the array's strides are out of range");
+  if (array.dtype->kind == 'c' && nb::hasattr(object, "is_conj") &&
+      nb::bool_(object.attr("is_conj")()))
+    throw nb::value_error("the tensor is conjugated lazily; pass the result of "
+                          "its resolve_conj()");
+}
+
+static void readDeviceView(const DeviceView &view, ForeignArray &array) {
+  static std::unordered_map<PyObject *, const DType *> dtypes;
+  const DType *&dtype = dtypes[view.dtype.ptr()];
+  if (!dtype)
+    dtype = &internDType(view.dtype);
+  array.dtype = dtype;
+  array.data = view.data;
+  array.device = view.device;
+  array.readOnly = view.readOnly;
+  array.own = true;
+  array.record = view.isRecord;
+  array.stream = view.stream;
+  setShape(array, view.extents.data(), view.extents.size());
+  std::ranges::copy(view.strides, array.strides);
 }
 
 bool smalti::python::readKnownArray(nb::handle object, ForeignArray &array) {
@@ -124,7 +181,10 @@ bool smalti::python::readKnownArray(nb::handle object, ForeignArray &array) {
     array.api = api;
     return true;
   }
-  return false;
+  const DeviceView *view = asDeviceView(object);
+  if (view)
+    readDeviceView(*view, array);
+  return view != nullptr;
 }
 
 static bool learnType(nb::handle type) {
@@ -186,30 +246,36 @@ static void readCapsule(nb::handle object, void *stream, ForeignArray &array) {
 // The array interfaces
 //===----------------------------------------------------------------------===//
 
-static const DType *readTypeString(nb::handle object, const std::string &text) {
-  const DType *dtype = findDType([&](const DType &row) {
-    return text.size() == 3 && text[0] != '>' && text[1] == row.kind &&
-           text[2] == '0' + row.bytes;
-  });
-  if (dtype)
+static const DType *readDType(nb::handle object, const nb::dict &interface) {
+  auto text = nb::cast<std::string>(interface.get("typestr", nb::none()));
+  if (const DType *dtype = findDType([&](const DType &row) {
+        return text.size() >= 3 && text[0] != '>' && text[1] == row.kind &&
+               text.substr(2) == std::to_string(row.bytes);
+      }))
     return dtype;
-  // The interface has no letters for the types of ml_dtypes.
-  std::string name = getDTypeName(object);
-  dtype = findDType([&](const DType &row) { return name == row.name; });
-  if (!dtype || text.starts_with('>'))
-    refuseDType(object);
-  return dtype;
+  // The interface cannot spell the types of ml_dtypes, nor all records.
+  nb::object own = nb::getattr(object, "dtype", nb::none());
+  if (hasClassNamed(own, "numpy.dtype"))
+    return &internDType(own);
+  nb::object described = interface.get("descr", nb::none());
+  // Without fields, it only repeats the type's string.
+  if (described.is_none() ||
+      (nb::len(described) == 1 && !nb::bool_(nb::object(described[0][0]))))
+    described = interface["typestr"];
+  return &internDType(nb::module_::import_("numpy.lib.format")
+                          .attr("descr_to_dtype")(described));
 }
 
 static void readInterface(nb::handle object, const nb::dict &interface,
                           ForeignArray &array) {
   auto get = [&](const char *key) { return interface.get(key, nb::none()); };
-  if (!get("mask").is_none())
+  if (!get("mask").is_none() || hasClassNamed(object, "MaskedArray"))
     throw nb::type_error("kernels cannot take masked arrays");
   auto data = nb::cast<nb::tuple>(get("data"));
   array.data = nb::cast<uintptr_t>(data[0]);
   array.readOnly = bool(nb::bool_(data[1]));
-  array.dtype = readTypeString(object, nb::cast<std::string>(get("typestr")));
+  array.dtype = readDType(object, interface);
+  array.record = hasClassNamed(object, "numpy.void");
   auto extents = nb::cast<std::vector<int64_t>>(get("shape"));
   setShape(array, extents.data(), extents.size());
   if (nb::object stream = get("stream"); !stream.is_none())
@@ -222,12 +288,7 @@ static void readInterface(nb::handle object, const nb::dict &interface,
   auto strides = nb::cast<std::vector<int64_t>>(get("strides"));
   if (strides.size() != extents.size())
     throw nb::value_error("the array's shape and strides differ in length");
-  for (size_t dim = 0; dim < strides.size(); ++dim) {
-    if (extents[dim] > 1 && strides[dim] % array.dtype->bytes != 0)
-      throw nb::value_error("the array's strides are not whole elements; pass "
-                            "a copy of it");
-    array.strides[dim] = strides[dim] / array.dtype->bytes;
-  }
+  std::ranges::copy(strides, array.strides);
 }
 
 bool smalti::python::readArray(nb::handle object, void *stream,
@@ -246,7 +307,9 @@ bool smalti::python::readArray(nb::handle object, void *stream,
     for (auto [attribute, device] : Interfaces) {
       if (nb::object found = nb::getattr(object, attribute, nb::handle())) {
         readInterface(object, nb::cast<nb::dict>(found), array);
-        array.device = device;
+        bool emulated =
+            device != rt::ArrayView::Host && rt::isEmulatedMemory(array.data);
+        array.device = emulated ? rt::ArrayView::Host : device;
         return true;
       }
     }
@@ -281,6 +344,8 @@ static nb::object getStreamHandle(nb::handle object) {
 std::optional<void *> smalti::python::readStream(nb::handle object) {
   if (object.is_none())
     return std::nullopt;
+  if (const rt::Stream *own = asStream(object))
+    return own->getHandle();
   uintptr_t handle = 0;
   if (nb::try_cast(getStreamHandle(object), handle))
     return reinterpret_cast<void *>(handle);

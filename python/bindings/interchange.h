@@ -9,18 +9,32 @@
 #include <nanobind/ndarray.h>
 
 #include <optional>
+#include <string>
 
 namespace smalti::python {
 
+/// A type of elements. Each has one instance, which lives for ever.
 struct DType {
   const char *name;
   /// Its letter in the array interface, or 0 if it has none of its own.
   char kind;
   nb::dlpack::dtype_code code;
-  uint8_t bytes;
-  /// Its row in the table of all.
-  uint8_t getIndex() const;
+  uint32_t bytes;
+  uint32_t alignment = kind == 'c' ? bytes / 2 : bytes;
+  /// NumPy's dtype, for one that DLPack lacks, such as a record or a date.
+  nb::handle numpy = {};
+
+  bool suitsTiles() const { return kind != 'c' && !numpy; }
 };
+
+/// Returns the instance for one of NumPy's dtypes.
+const DType &internDType(nb::handle numpy);
+
+/// Names the types that tile kernels take.
+std::string listTileDTypes();
+
+/// Whether the object's class, or a base of it, has this name in C.
+bool hasClassNamed(nb::handle object, std::string_view name);
 
 struct ExchangeApi;
 
@@ -37,9 +51,13 @@ struct ForeignArray {
   const DType *dtype = nullptr;
   int device = rt::ArrayView::Host;
   bool readOnly = false;
+  /// It is one of Smalti's device arrays.
+  bool own = false;
+  /// It is one record, and not an array of rank 0.
+  bool record = false;
   uint32_t rank = 0;
   int64_t extents[MaxRank];
-  /// In elements.
+  /// In bytes.
   int64_t strides[MaxRank];
   /// Keeps the memory alive, where the array object alone does not.
   nb::object owner;
@@ -48,8 +66,9 @@ struct ForeignArray {
   void *stream = nullptr;
 };
 
-/// Reads an array whose type is known to have DLPack's C exchange API, as
-/// PyTorch's tensors do. Returns false at once for anything else.
+/// Reads one of Smalti's arrays, or one whose type is known to have DLPack's C
+/// exchange API, as PyTorch's tensors do. Returns false at once for anything
+/// else.
 bool readKnownArray(nb::handle object, ForeignArray &array);
 
 /// Reads any array, for use on `stream`. Returns false if it is not one.

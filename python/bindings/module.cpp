@@ -11,8 +11,9 @@ NB_MODULE(_native, module) {
   bindCompiler(module);
   bindDeviceArray(module);
   bindDevices(module);
-  bindDispatcher(module);
   bindResources(module);
   bindStopwatch(module);
   bindStrings(module);
+  bindThreadDispatcher(module);
+  bindTileDispatcher(module);
 }

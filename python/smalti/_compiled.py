@@ -1,10 +1,10 @@
 """`smalti.compile`: a kernel's code, without a launch or a GPU."""
 
 from collections.abc import Sequence
+from typing import Any, cast
 
-from smalti import _target
+from smalti import _native, _target
 from smalti._compiler import Job
-from smalti._dispatcher import Dispatcher
 from smalti._explain import explain
 
 _IR_STAGES = ("tile", "sched", "simt", "llvm")
@@ -39,11 +39,12 @@ class CompiledKernel:
 
     def explain(self) -> str:
         """What each line of the source became, and what the kernel needs of a GPU."""
-        return explain(self._artifact, self._job.target.arch)
+        messages = [*self._job.remarks, *self._artifact.messages]
+        return explain(self._artifact._replace(messages=messages), self._job.target.arch)
 
 
 def compile(
-    kernel: Dispatcher, args: Sequence[object], *, arch: str | None = None
+    kernel: object, args: Sequence[object], *, arch: str | None = None
 ) -> CompiledKernel:
     """Compiles the variant of `kernel` that a launch with `args` would run.
 
@@ -51,9 +52,9 @@ def compile(
     "sm_90"; by default it is SMALTI_ARCH, or else this machine's, or else sm_90.
     Several threads can compile at once.
     """
-    if not isinstance(kernel, Dispatcher):
+    if not isinstance(kernel, _native.Dispatcher | _native.ThreadDispatcher):
         raise TypeError(
             f"{kernel!r} is not a kernel; a function becomes one by its decorator"
         )
-    job, _ = kernel._prepare(args, _target.for_compile(arch))
+    job, _ = cast(Any, kernel)._prepare(args, _target.for_compile(arch))
     return CompiledKernel(job)

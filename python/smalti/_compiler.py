@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from smalti import _cache, _native, _target, _toolkit
-from smalti._facts import ConstantFacts, Facts
+from smalti._facts import ConstantFacts, Facts, flatten
 from smalti._target import Target
 
 # A file, a line and a column, both of which count from one.
@@ -52,13 +52,17 @@ class Job:
         facts: Sequence[Facts],
         target: Target,
         make_error: Callable[[str, Sequence[Location]], Exception],
+        *,
+        remarks: Sequence[Message] = (),
     ) -> None:
+        # What the front end has to say, for `explain`.
+        self.remarks = remarks
         self.target = target
         self._module = module
         self._make_error = make_error
         text = module if isinstance(module, str) else _native.print_module(module)
         # A constant matters only through the IR that it led to.
-        passed = [each for each in facts if not isinstance(each, ConstantFacts)]
+        passed = [each for each in flatten(facts) if not isinstance(each, ConstantFacts)]
         context = (passed, target, _describe_tools(target.card is not None))
         self._key = _cache.digest(f"{context!r}\n{text}".encode())
 
@@ -99,6 +103,12 @@ class Job:
         options = self._options()
         options.stop_after(stage)
         return self._compile(options).ir
+
+    def ptx(self) -> str:
+        """The PTX, which need not be enough for a cubin."""
+        options = self._options()
+        options.stop_after("ptx")
+        return self._compile(options).ptx
 
     def _options(self) -> _native.CompileOptions:
         options = _native.CompileOptions()

@@ -1,4 +1,4 @@
-"""The base class of both languages' kernels.
+"""The base class of tile kernels.
 
 The C++ half reads a launch's arguments and finds the variant for their facts.
 It calls the Python half only for a variant that it has not met before.
@@ -25,6 +25,15 @@ class Parameter:
     constant: bool = False
     # A number is passed in 64 bits, and so are an array's extents and strides.
     wide: bool = False
+    # The axes of an array whose extents and strides are compiled in.
+    static_extents: tuple[int, ...] = ()
+    static_strides: tuple[int, ...] = ()
+    # For a tuple, how to treat each item; if `repeated`, the one stands for all.
+    # Otherwise the items of a tuple or a list are treated as this says.
+    items: "tuple[Parameter, ...] | None" = None
+    repeated: bool = False
+    # Why no argument can be passed, if annotations contradict each other.
+    conflict: str = ""
 
 
 class Traced(Protocol):
@@ -36,7 +45,7 @@ class Traced(Protocol):
 
     @property
     def written(self) -> Collection[int]:
-        """The positions, among all arguments, of the arrays that it writes."""
+        """The numbers of the arrays that it writes, as `flatten` gives them."""
 
 
 class Dispatcher(_native.Dispatcher):
@@ -47,8 +56,7 @@ class Dispatcher(_native.Dispatcher):
     _constant_types: ClassVar[tuple[type, ...]] = (enum.Enum,)
 
     def __init__(self, name: str, parameters: Sequence[Parameter]) -> None:
-        rows = [(each.name, each.constant, each.wide) for each in parameters]
-        super().__init__(name, rows, self._constant_types)
+        super().__init__(name, parameters, self._constant_types)
 
     def _trace(self, arguments: tuple[Facts, ...], overlap: bool, arch: str) -> Traced:
         """Emits the kernel's IR for arguments with these facts."""
@@ -65,13 +73,13 @@ class Dispatcher(_native.Dispatcher):
         facts, overlapping = self._describe(args)
         # Overlap matters only to a written array, and tracing tells which those are.
         traced = self._trace(facts, False, target.arch)
-        if any(position in traced.written for position in overlapping):
+        if any(number in traced.written for number in overlapping):
             traced = self._trace(facts, True, target.arch)
         return Job(traced.module, facts, target, self._make_error), [*traced.written]
 
     def _load(
         self, args: Sequence[object], device: int | None
-    ) -> tuple[_native.LoadedKernel, list[int]]:
+    ) -> tuple[_native.LoadedKernel, list[int], bool]:
         """Gives the launcher a variant for a GPU or, for None, for the emulator."""
         job, written = self._prepare(args, _target.for_launch(device))
-        return job.load(device), written
+        return job.load(device), written, False

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from smalti._compiler import Artifact
 from smalti._target import ARCHITECTURES
 
+_USUAL_THREADS = 256
+
 
 def explain(artifact: Artifact, arch: str) -> str:
     heading = f"{artifact.launch['name']} for {arch}"
@@ -36,18 +38,22 @@ def _figures(artifact: Artifact, arch: str) -> Iterator[str]:
         block += ", persistent"
     stored, loaded = used["spill_store_bytes"], used["spill_load_bytes"]
     spills = f"{stored} bytes stored, {loaded} loaded" if stored or loaded else "none"
-    limits = _block_limits(
-        arch, launch["threads"], used["registers"], launch["shared_bytes"]
-    )
+    shared = launch["shared_bytes"] + launch.get("static_shared_bytes", 0)
+    # A thread kernel's launch chooses its blocks.
+    threads = launch["threads"] or launch["max_threads"] or _USUAL_THREADS
+    limits = _block_limits(arch, threads, used["registers"], shared)
     limit = min(limits, key=limits.__getitem__)
+    size = "" if launch["threads"] else f" of {threads} threads"
 
-    yield f"threads: {block}"
+    if launch["threads"]:
+        yield f"threads: {block}"
     yield f"registers: {used['registers']} per thread"
     yield f"spills: {spills}"
     if used["stack_bytes"]:
         yield f"stack: {used['stack_bytes']} bytes per thread"
-    yield f"shared memory: {launch['shared_bytes']} bytes per block"
-    yield f"occupancy: {limits[limit]} block(s) per multiprocessor, limited by {limit}"
+    yield f"shared memory: {shared} bytes per block"
+    room = f"{limits[limit]} block(s){size} per multiprocessor"
+    yield f"occupancy: {room}, limited by {limit}"
     # The C75xx messages say that ptxas undid an optimization, such as a wgmma pipeline.
     for line in artifact.assembler_log.splitlines():
         if "(C75" in line:

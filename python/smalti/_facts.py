@@ -1,7 +1,9 @@
 """What a launch knows about its arguments. Equal facts share one compiled variant."""
 
 import enum
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 
 class Stride(enum.IntEnum):
@@ -24,6 +26,9 @@ class ArrayFacts:
     aligned: bool
     # An extent, a stride or the span needs 64 bits, so all are passed as such.
     wide: bool
+    # Pairs of a dimension and its value, which an annotation asks to compile in.
+    static_extents: tuple[tuple[int, int], ...] = ()
+    static_strides: tuple[tuple[int, int], ...] = ()
 
     @property
     def rank(self) -> int:
@@ -46,7 +51,48 @@ class ConstantFacts:
     value: object
 
 
-Facts = ArrayFacts | ScalarFacts | ConstantFacts
+@dataclass(frozen=True)
+class ListFacts:
+    """A list of arrays, passed as the address of a table and an int32 length.
+
+    A row of the table is an array's pointer, extents and strides, in 64 bits each.
+    """
+
+    # What holds for every array.
+    element: ArrayFacts
+
+
+@dataclass(frozen=True)
+class TupleFacts:
+    """A tuple or a frozen dataclass, passed as its items."""
+
+    items: tuple[Any, ...]
+    kind: type = tuple
+
+
+Facts = ArrayFacts | ScalarFacts | ConstantFacts | ListFacts | TupleFacts
+
+
+def flatten(arguments: Iterable[Facts]) -> Iterator[Facts]:
+    """Replaces tuples with their items. An array's number is its place in the result."""
+    for each in arguments:
+        if isinstance(each, TupleFacts):
+            yield from flatten(each.items)
+        else:
+            yield each
+
+
+@dataclass(frozen=True)
+class ArrayType:
+    """What decides the type of an array or a record in a thread kernel."""
+
+    # A name, or NumPy's dtype if DLPack has no name for it.
+    dtype: Any
+    rank: int
+    c_contiguous: bool
+    f_contiguous: bool
+    readonly: bool
+    is_record: bool
 
 
 @dataclass(frozen=True)
@@ -57,6 +103,8 @@ class ThreadArrayFacts:
     small: bool = False
     # The base is a multiple of 16 bytes.
     aligned: bool = False
+    # Its type's layout is "A", but its last stride is the size of an element.
+    unit_stride: bool = False
 
 
 @dataclass(frozen=True)

@@ -54,6 +54,21 @@ def assembler() -> tuple[str, str]:
     raise _missing("the PTX assembler (ptxas 12.8 or later)")
 
 
+def disassemble(cubin: bytes, option: str) -> str:
+    """What nvdisasm prints of a cubin. It is looked for on the PATH too."""
+    import shutil
+    import subprocess
+    import tempfile
+
+    program = next(_find(_PROGRAM_FOLDERS, "nvdisasm"), shutil.which("nvdisasm"))
+    if program is None:
+        raise RuntimeError("cannot find nvdisasm; run `pip install nvidia-cuda-nvdisasm`")
+    with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
+        file.write(cubin)
+        file.flush()
+        return subprocess.check_output([program, option, file.name], text=True)
+
+
 def driver_major() -> int:
     """The newest major version of CUDA whose cubins the driver, if any, loads."""
     try:

@@ -40,6 +40,12 @@ int getDriverVersion() {
   return version;
 }
 
+bool isCapturing(Stream stream) {
+  int status = 0;
+  Result result = driver().cuStreamIsCapturing.unchecked(stream, &status);
+  return status != 0 || result == ErrorStreamCaptureImplicit;
+}
+
 void fail(const char *function, Result result) {
   const char *name = nullptr;
   const char *text = nullptr;

@@ -16,6 +16,7 @@ using Context = struct OpaqueContext *;
 using Module = struct OpaqueModule *;
 using Function = struct OpaqueFunction *;
 using Event = struct OpaqueEvent *;
+using MemoryPool = struct OpaqueMemoryPool *;
 using Stream = void *;
 using Address = uint64_t;
 
@@ -38,6 +39,8 @@ enum class DeviceAttribute {
 };
 
 enum class FunctionAttribute {
+  MaxThreadsPerBlock = 0,
+  SharedSizeBytes = 1,
   MaxDynamicSharedSizeBytes = 8,
   NonPortableClusterSizeAllowed = 14,
 };
@@ -50,18 +53,33 @@ enum class TensorMapSwizzle { None = 0, Bytes32 = 1, Bytes64, Bytes128 };
 enum class TensorMapL2Promotion { Bytes128 = 2 };
 enum class TensorMapFill { Zero = 0 };
 
-/// A CUlaunchAttribute that holds a cluster's dimensions.
-struct ClusterAttribute {
-  int id = 4;
-  alignas(8) unsigned dimensions[16] = {};
+struct LaunchAttribute {
+  enum Kind : int {
+    Cooperative = 2,
+    Cluster = 4,
+    ProgrammaticSerialization = 6
+  };
+  Kind kind;
+  alignas(8) unsigned values[16];
 };
+
+/// Those of a pool of ordinary memory on one device.
+struct MemoryPoolProperties {
+  int allocationType = 1;
+  int handleTypes = 0;
+  int locationType = 1;
+  int device = 0;
+  uint64_t unused[9] = {};
+};
+
+enum class MemoryPoolAttribute { ReleaseThreshold = 4 };
 
 struct LaunchConfig {
   unsigned grid[3];
   unsigned block[3];
   unsigned sharedBytes;
   Stream stream;
-  const ClusterAttribute *attributes;
+  const LaunchAttribute *attributes;
   unsigned attributeCount;
 };
 
@@ -86,6 +104,7 @@ struct LaunchConfig {
   ROW(EventQuery, "", Event)                                                   \
   ROW(EventRecord, "", Event, Stream)                                          \
   ROW(EventSynchronize, "", Event)                                             \
+  ROW(FuncGetAttribute, "", int *, FunctionAttribute, Function)                \
   ROW(FuncSetAttribute, "", Function, FunctionAttribute, int)                  \
   ROW(GetErrorName, "", Result, const char **)                                 \
   ROW(GetErrorString, "", Result, const char **)                               \
@@ -95,9 +114,12 @@ struct LaunchConfig {
   ROW(IpcOpenMemHandle, "_v2", Address *, IpcMemoryHandle, unsigned)           \
   ROW(LaunchKernel, "", Function, unsigned, unsigned, unsigned, unsigned,      \
       unsigned, unsigned, unsigned, Stream, void **, void **)                  \
+  ROW(LaunchKernelEx, "", const LaunchConfig *, Function, void **, void **)    \
   ROW(MemAlloc, "_v2", Address *, size_t)                                      \
+  ROW(MemAllocFromPoolAsync, "", Address *, size_t, MemoryPool, Stream)        \
   ROW(MemAllocManaged, "", Address *, size_t, unsigned)                        \
   ROW(MemFree, "_v2", Address)                                                 \
+  ROW(MemFreeAsync, "", Address, Stream)                                       \
   ROW(MemFreeHost, "", void *)                                                 \
   ROW(MemGetAddressRange, "_v2", Address *, size_t *, Address)                 \
   ROW(MemGetInfo, "_v2", size_t *, size_t *)                                   \
@@ -105,6 +127,8 @@ struct LaunchConfig {
   ROW(MemHostGetDevicePointer, "_v2", Address *, void *, unsigned)             \
   ROW(MemHostRegister, "_v2", void *, size_t, unsigned)                        \
   ROW(MemHostUnregister, "", void *)                                           \
+  ROW(MemPoolCreate, "", MemoryPool *, const MemoryPoolProperties *)           \
+  ROW(MemPoolSetAttribute, "", MemoryPool, MemoryPoolAttribute, void *)        \
   ROW(MemcpyAsync, "", Address, Address, size_t, Stream)                       \
   ROW(MemcpyDtoHAsync, "_v2", void *, Address, size_t, Stream)                 \
   ROW(MemcpyHtoDAsync, "_v2", Address, const void *, size_t, Stream)           \
@@ -115,6 +139,8 @@ struct LaunchConfig {
   ROW(OccupancyMaxActiveBlocksPerMultiprocessor, "", int *, Function, int,     \
       size_t)                                                                  \
   ROW(OccupancyMaxActiveClusters, "", int *, Function, const LaunchConfig *)   \
+  ROW(OccupancyMaxPotentialBlockSize, "", int *, int *, Function,              \
+      size_t (*)(int), size_t, int)                                            \
   ROW(PointerGetAttribute, "", void *, PointerAttribute, Address)              \
   ROW(ProfilerStart, "")                                                       \
   ROW(ProfilerStop, "")                                                        \
@@ -171,6 +197,9 @@ const Driver &driver();
 
 /// The newest CUDA that the driver supports, as 1000 * major + 10 * minor.
 int getDriverVersion();
+
+/// Whether work on this stream would go into a graph, or spoil a capture.
+bool isCapturing(Stream stream);
 
 } // namespace smalti::rt::cu
 

@@ -49,6 +49,11 @@ struct smalti_kernel_info {
   /* These follow the arguments. */
   uint32_t hidden_count;
   const struct smalti_hidden_parameter *hidden;
+  /* The rest is for kernels of the thread language, whose `threads` is 0. */
+  /* The kernel synchronizes its grid, so all blocks must be resident. */
+  bool cooperative;
+  /* The most threads that it allows in a block, or 0 for no bound. */
+  uint32_t max_threads;
 };
 
 struct smalti_kernel;

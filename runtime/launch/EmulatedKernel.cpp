@@ -8,10 +8,29 @@
 
 using namespace smalti::rt;
 
+/// What a multiprocessor holds at once, as on Hopper.
+static constexpr uint32_t ResidentThreads = 2048;
+static constexpr uint32_t ResidentBlocks = 32;
+static constexpr uint32_t SharedBytes = 227 << 10;
+
 EmulatedKernel::EmulatedKernel(const smalti_kernel_info &info,
                                std::shared_ptr<const void> entry)
     : Kernel(info), entry(std::move(entry)) {
   residentBlocks = std::max(emu::multiprocessorCount / cluster, 1U) * cluster;
+  maxDynamicSharedBytes = SharedBytes - std::min(sharedBytes, SharedBytes);
+}
+
+uint32_t
+EmulatedKernel::countResidentBlocks(uint32_t blockThreads,
+                                    uint32_t dynamicSharedBytes) const {
+  uint32_t shared = std::max(sharedBytes + dynamicSharedBytes, 1U);
+  return emu::multiprocessorCount *
+         std::min({ResidentThreads / std::max(blockThreads, 1U),
+                   SharedBytes / shared, ResidentBlocks});
+}
+
+uint32_t EmulatedKernel::suggestThreads(uint32_t) const {
+  return std::min(maxThreads, 256U);
 }
 
 TensorMap EmulatedKernel::encode(const smalti_tensor_map_spec &spec,
@@ -24,19 +43,25 @@ TensorMap EmulatedKernel::encode(const smalti_tensor_map_spec &spec,
   return std::bit_cast<TensorMap>(map);
 }
 
-void EmulatedKernel::run(const Launch &launch, Dim3 blocks,
+void EmulatedKernel::run(const Launch &launch, Dim3 grid, const Blocks &blocks,
                          void **parameters) const {
   std::vector<emu::MemoryRange> ranges;
   ranges.reserve(launch.arrays.size());
   for (const ArrayView &array : launch.arrays)
     ranges.push_back({reinterpret_cast<const void *>(array.begin),
                       reinterpret_cast<const void *>(array.end)});
-  if (auto fault = emu::launch({entry.get(),
-                                parameters,
-                                blocks,
-                                {threads, 1, 1},
-                                sharedBytes,
-                                cluster,
-                                ranges}))
+  if (!launch.table.empty())
+    ranges.push_back(
+        {launch.table.data(), std::to_address(launch.table.end())});
+  if (launch.anyMemory)
+    ranges.clear();
+  if (auto fault =
+          emu::launch({.entry = entry.get(),
+                       .parameters = parameters,
+                       .grid = grid,
+                       .threads = blocks.threads,
+                       .sharedBytes = sharedBytes + blocks.dynamicSharedBytes,
+                       .cluster = cluster,
+                       .arrays = ranges}))
     throw KernelFault(fault->str());
 }

@@ -22,10 +22,15 @@ public:
   EmulatedKernel(const smalti_kernel_info &info,
                  std::shared_ptr<const void> entry);
 
+  uint32_t countResidentBlocks(uint32_t blockThreads,
+                               uint32_t dynamicSharedBytes) const override;
+  uint32_t suggestThreads(uint32_t dynamicSharedBytes) const override;
+
 private:
   TensorMap encode(const smalti_tensor_map_spec &spec,
                    const TensorMapView &view) const override;
-  void run(const Launch &launch, Dim3 blocks, void **parameters) const override;
+  void run(const Launch &launch, Dim3 grid, const Blocks &blocks,
+           void **parameters) const override;
 
   std::shared_ptr<const void> entry;
 };

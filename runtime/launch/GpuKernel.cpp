@@ -2,8 +2,11 @@
 // device, so a launch can be captured in a graph.
 
 #include "launch/GpuKernel.h"
+#include "stream/Event.h"
 
+#include <algorithm>
 #include <bit>
+#include <map>
 #include <stdexcept>
 
 using namespace smalti::rt;
@@ -22,7 +25,7 @@ void GpuKernel::Unloader::operator()(cu::Module module) const {
 
 GpuKernel::GpuKernel(const smalti_kernel_info &info, const void *cubin,
                      Device &device)
-    : Kernel(info), context(device.getPrimaryContext()),
+    : Kernel(info), device(device), context(device.getPrimaryContext()),
       module(nullptr, {context}) {
   uint32_t available =
       device.getAttribute(cu::DeviceAttribute::MaxSharedMemoryPerBlockOptin);
@@ -37,36 +40,83 @@ GpuKernel::GpuKernel(const smalti_kernel_info &info, const void *cubin,
   driver().cuModuleLoadData(&loaded, cubin);
   module.reset(loaded);
   driver().cuModuleGetFunction(&function, loaded, info.symbol);
-  driver().cuFuncSetAttribute(function,
-                              cu::FunctionAttribute::MaxDynamicSharedSizeBytes,
-                              int(sharedBytes));
+  allowSharedBytes(sharedBytes);
+  if (threads == 0) {
+    maxThreads = getAttribute(cu::FunctionAttribute::MaxThreadsPerBlock);
+    maxDynamicSharedBytes =
+        available - sharedBytes -
+        getAttribute(cu::FunctionAttribute::SharedSizeBytes);
+    return;
+  }
   if (cluster > MaxPortableCluster)
-    driver().cuFuncSetAttribute(
-        function, cu::FunctionAttribute::NonPortableClusterSizeAllowed, 1);
-  residentBlocks = countResidentBlocks(device);
+    setAttribute(cu::FunctionAttribute::NonPortableClusterSizeAllowed, 1);
+  residentBlocks = cluster == 1 ? GpuKernel::countResidentBlocks(threads, 0)
+                                : countResidentClusters() * cluster;
   if (residentBlocks == 0)
     throw std::runtime_error("the " + device.getName() + " has no room for " +
                              std::to_string(cluster) +
                              " block(s) of this kernel at once");
 }
 
-uint32_t GpuKernel::countResidentBlocks(const Device &device) const {
+int GpuKernel::getAttribute(cu::FunctionAttribute attribute) const {
+  ContextScope scope(context);
+  int value = 0;
+  driver().cuFuncGetAttribute(&value, attribute, function);
+  return value;
+}
+
+void GpuKernel::setAttribute(cu::FunctionAttribute attribute, int value) const {
+  ContextScope scope(context);
+  driver().cuFuncSetAttribute(function, attribute, value);
+}
+
+void GpuKernel::allowSharedBytes(uint32_t bytes) const {
+  if (bytes <= allowedSharedBytes)
+    return;
+  std::scoped_lock lock(optInMutex);
+  bytes = std::max(bytes, allowedSharedBytes.load());
+  setAttribute(cu::FunctionAttribute::MaxDynamicSharedSizeBytes, int(bytes));
+  allowedSharedBytes = bytes;
+}
+
+uint32_t GpuKernel::countResidentBlocks(uint32_t blockThreads,
+                                        uint32_t dynamicSharedBytes) const {
+  if (dynamicSharedBytes > maxDynamicSharedBytes)
+    return 0;
+  ContextScope scope(context);
+  allowSharedBytes(sharedBytes + dynamicSharedBytes);
   int count = 0;
-  if (cluster == 1) {
-    driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
-        &count, function, int(threads), sharedBytes);
-    return count *
-           device.getAttribute(cu::DeviceAttribute::MultiprocessorCount);
-  }
-  // A cluster lies within one GPC, so some multiprocessors may stay idle.
-  cu::ClusterAttribute attribute = {.dimensions = {cluster, 1, 1}};
+  driver().cuOccupancyMaxActiveBlocksPerMultiprocessor(
+      &count, function, int(blockThreads), sharedBytes + dynamicSharedBytes);
+  return count * device.getAttribute(cu::DeviceAttribute::MultiprocessorCount);
+}
+
+/// A cluster lies within one GPC, so some multiprocessors may stay idle.
+uint32_t GpuKernel::countResidentClusters() const {
+  cu::LaunchAttribute attribute = {cu::LaunchAttribute::Cluster,
+                                   {cluster, 1, 1}};
   cu::LaunchConfig config = {.grid = {cluster, 1, 1},
                              .block = {threads, 1, 1},
                              .sharedBytes = sharedBytes,
                              .attributes = &attribute,
                              .attributeCount = 1};
+  int count = 0;
   driver().cuOccupancyMaxActiveClusters(&count, function, &config);
-  return count * cluster;
+  return count;
+}
+
+uint32_t GpuKernel::suggestThreads(uint32_t dynamicSharedBytes) const {
+  // The launch itself will be refused.
+  if (dynamicSharedBytes > maxDynamicSharedBytes)
+    return maxThreads;
+  ContextScope scope(context);
+  allowSharedBytes(sharedBytes + dynamicSharedBytes);
+  int blocks = 0;
+  int blockThreads = 0;
+  driver().cuOccupancyMaxPotentialBlockSize(
+      &blocks, &blockThreads, function, nullptr,
+      sharedBytes + dynamicSharedBytes, int(maxThreads));
+  return std::max(blockThreads, 1);
 }
 
 static cu::TensorMapDataType getDataType(uint32_t elementBytes) {
@@ -113,10 +163,83 @@ TensorMap GpuKernel::encode(const smalti_tensor_map_spec &spec,
   return map;
 }
 
-void GpuKernel::run(const Launch &launch, Dim3 blocks,
+/// The device's pool for tables. It keeps its memory, unlike the default pool,
+/// which gives it back at every synchronization.
+static cu::MemoryPool getTablePool() {
+  static std::mutex mutex;
+  static std::map<int, cu::MemoryPool> pools;
+  cu::MemoryPoolProperties properties;
+  driver().cuCtxGetDevice(&properties.device);
+  std::scoped_lock lock(mutex);
+  cu::MemoryPool &pool = pools[properties.device];
+  if (!pool) {
+    driver().cuMemPoolCreate(&pool, &properties);
+    uint64_t kept = UINT64_MAX;
+    driver().cuMemPoolSetAttribute(
+        pool, cu::MemoryPoolAttribute::ReleaseThreshold, &kept);
+  }
+  return pool;
+}
+
+std::shared_ptr<const void> GpuKernel::placeTable(const Launch &launch) const {
+  auto scope = std::make_shared<ContextScope>(context);
+  if (cu::isCapturing(launch.stream))
+    throw std::runtime_error(
+        "a launch with a list of arrays cannot be captured in a CUDA graph; "
+        "pass them as a tuple");
+  cu::Address address = 0;
+  driver().cuMemAllocFromPoolAsync(&address, launch.table.size_bytes(),
+                                   getTablePool(), launch.stream);
+  std::shared_ptr<const void> table(
+      reinterpret_cast<const void *>(address),
+      [scope, address, stream = launch.stream](const void *) {
+        driver().cuMemFreeAsync.unchecked(address, stream);
+      });
+  // The driver has read pageable memory by the time that it returns.
+  driver().cuMemcpyHtoDAsync(address, launch.table.data(),
+                             launch.table.size_bytes(), launch.stream);
+  return table;
+}
+
+void GpuKernel::run(const Launch &launch, Dim3 grid, const Blocks &blocks,
                     void **parameters) const {
-  // The cubin itself states the size of its clusters.
+  using Attribute = cu::LaunchAttribute;
   ContextScope scope(context);
-  driver().cuLaunchKernel(function, blocks[0], blocks[1], blocks[2], threads, 1,
-                          1, sharedBytes, launch.stream, parameters, nullptr);
+  // A graph cannot wait for work outside it.
+  if (!launch.producers.empty() && !cu::isCapturing(launch.stream))
+    for (cu::Stream producer : launch.producers) {
+      Event event(&device, /*timing=*/false);
+      event.record(Stream(&device, producer));
+      event.holdUp(Stream(&device, launch.stream));
+    }
+  uint32_t shared = sharedBytes + blocks.dynamicSharedBytes;
+  allowSharedBytes(shared);
+
+  // A tile kernel's cubin itself states the size of its clusters.
+  auto [x, y, z] = blocks.threads;
+  uint64_t clustered = getVolume(blocks.cluster);
+  if (clustered == 1 && !cooperative && !launch.dependent) {
+    driver().cuLaunchKernel(function, grid[0], grid[1], grid[2], x, y, z,
+                            shared, launch.stream, parameters, nullptr);
+    return;
+  }
+  Attribute attributes[3];
+  unsigned count = 0;
+  if (clustered > MaxPortableCluster)
+    setAttribute(cu::FunctionAttribute::NonPortableClusterSizeAllowed, 1);
+  if (auto [wide, high, deep] = blocks.cluster; clustered > 1)
+    attributes[count++] = {Attribute::Cluster, {wide, high, deep}};
+  if (cooperative)
+    attributes[count++] = {Attribute::Cooperative, {1}};
+  // Before Hopper, kernels simply stay in order.
+  if (launch.dependent &&
+      device.getAttribute(cu::DeviceAttribute::ComputeCapabilityMajor) >= 9)
+    attributes[count++] = {Attribute::ProgrammaticSerialization, {1}};
+  cu::LaunchConfig config = {{grid[0], grid[1], grid[2]},
+                             {x, y, z},
+                             shared,
+                             launch.stream,
+                             attributes,
+                             count};
+  driver().cuLaunchKernelEx(&config, function, parameters, nullptr);
 }

@@ -6,6 +6,7 @@
 #include "driver/Device.h"
 #include "launch/Kernel.h"
 
+#include <atomic>
 #include <memory>
 
 namespace smalti::rt {
@@ -14,21 +15,36 @@ class GpuKernel : public Kernel {
 public:
   GpuKernel(const smalti_kernel_info &info, const void *cubin, Device &device);
 
+  uint32_t countResidentBlocks(uint32_t blockThreads,
+                               uint32_t dynamicSharedBytes) const override;
+  uint32_t suggestThreads(uint32_t dynamicSharedBytes) const override;
+
+  int getAttribute(cu::FunctionAttribute attribute) const;
+  void setAttribute(cu::FunctionAttribute attribute, int value) const;
+  cu::Module getModule() const { return module.get(); }
+
 private:
   TensorMap encode(const smalti_tensor_map_spec &spec,
                    const TensorMapView &view) const override;
-  void run(const Launch &launch, Dim3 blocks, void **parameters) const override;
+  std::shared_ptr<const void> placeTable(const Launch &launch) const override;
+  void run(const Launch &launch, Dim3 grid, const Blocks &blocks,
+           void **parameters) const override;
 
-  uint32_t countResidentBlocks(const Device &device) const;
+  uint32_t countResidentClusters() const;
+  /// Opts in to that much dynamic shared memory, if that is not done yet.
+  void allowSharedBytes(uint32_t bytes) const;
 
   struct Unloader {
     cu::Context context;
     void operator()(cu::Module module) const;
   };
 
+  Device &device;
   cu::Context context;
   std::unique_ptr<cu::OpaqueModule, Unloader> module;
   cu::Function function = nullptr;
+  mutable std::mutex optInMutex;
+  mutable std::atomic<uint32_t> allowedSharedBytes = 0;
 };
 
 } // namespace smalti::rt

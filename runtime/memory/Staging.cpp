@@ -73,11 +73,12 @@ static void copyBack(const Mirror &mirror, const ArrayView &array,
                      std::span<const int64_t> slots) {
   const int64_t *extents = &slots[array.slot] + 1;
   const int64_t *strides = extents + array.rank;
+  size_t unit = array.byteStrides ? 1 : array.elementBytes;
   std::vector<Dimension> dimensions;
   for (uint32_t dim = 0; dim < array.rank; ++dim)
     if (extents[dim] > 1 && strides[dim] != 0)
-      dimensions.push_back({size_t(std::abs(strides[dim])) * array.elementBytes,
-                            size_t(extents[dim])});
+      dimensions.push_back(
+          {size_t(std::abs(strides[dim])) * unit, size_t(extents[dim])});
   std::ranges::sort(dimensions, {}, &Dimension::strideBytes);
 
   size_t runBytes = array.elementBytes;
@@ -98,12 +99,11 @@ static void copyBack(const Mirror &mirror, const ArrayView &array,
 }
 
 static void refuseCapture(cu::Stream stream) {
-  int status = 0;
-  cu::Result result = driver().cuStreamIsCapturing.unchecked(stream, &status);
-  if (status != 0 || result == cu::ErrorStreamCaptureImplicit)
+  if (cu::isCapturing(stream))
     throw std::runtime_error(
-        "a launch on arrays in host memory waits for its copies, so it cannot "
-        "be captured in a CUDA graph; pass arrays that are on the GPU");
+        "a launch on arrays in host memory, or under debug=True, waits for "
+        "its copies, so it cannot be captured in a CUDA graph; pass arrays "
+        "that are on the GPU");
 }
 
 void smalti::rt::launchStaged(const Kernel &kernel, Device &device,
@@ -129,14 +129,21 @@ void smalti::rt::launchStaged(const Kernel &kernel, Device &device,
   }
 
   std::vector<int64_t> slots(launch.arguments.begin(), launch.arguments.end());
+  std::vector<int64_t> table(launch.table.begin(), launch.table.end());
+  auto getWords = [&](const ArrayView &array) {
+    return std::span(array.listed ? table : slots);
+  };
   for (size_t index = 0; index < arrays.size(); ++index) {
-    int64_t &pointer = slots[arrays[index].slot];
+    int64_t &pointer = getWords(arrays[index])[arrays[index].slot];
     pointer = int64_t(mirrors[index]->translate(pointer));
   }
-  kernel.launch({launch.grid, launch.stream, slots});
+  Launch staged = launch;
+  staged.arguments = slots;
+  staged.table = table;
+  kernel.launch(staged);
   driver().cuStreamSynchronize(launch.stream);
 
   for (size_t index = 0; index < arrays.size(); ++index)
-    if (arrays[index].written)
-      copyBack(*mirrors[index], arrays[index], slots);
+    if (arrays[index].written && !arrays[index].discarded)
+      copyBack(*mirrors[index], arrays[index], getWords(arrays[index]));
 }

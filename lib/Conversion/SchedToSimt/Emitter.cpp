@@ -114,7 +114,8 @@ LogicalResult Emitter::emit(Operation *op) {
       .Default([&](Operation *op) -> LogicalResult {
         if (op->getNumResults() == 0 || op->getNumRegions() ||
             !(op->hasTrait<OpTrait::Elementwise>() ||
-              isa<LLVM::GEPOp, simt::SpecialRegisterOp, ub::PoisonOp>(op)) ||
+              isa<LLVM::GEPOp, LLVM::IntToPtrOp, simt::SpecialRegisterOp,
+                  ub::PoisonOp>(op)) ||
             isa<tile::ArrayType>(op->getResult(0).getType()))
           return op->emitOpError("is not supported in a scheduled kernel");
         emitElementwise(op);

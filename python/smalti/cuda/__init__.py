@@ -3,8 +3,9 @@
 import importlib as _importlib
 from typing import Any as _Any
 
-from smalti.cuda import cudadrv, errors, experimental, extending, types
+from smalti.cuda import config, cudadrv, errors, experimental, extending, types
 from smalti.cuda._allocation import const, local, shared
+from smalti.cuda._arguments import In, InOut, Out
 from smalti.cuda._extern import declare_device
 from smalti.cuda._host_arrays import (
     as_cuda_array,
@@ -98,6 +99,7 @@ from smalti.cuda._intrinsics.warps import (
     syncwarp,
 )
 from smalti.cuda._iteration import literal_unroll
+from smalti.cuda._jit import jit
 from smalti.cuda._typeof import from_dtype, typeof
 from smalti.cuda.cudadrv import devicearray, devices, driver
 from smalti.cuda.cudadrv.devices import gpus, require_context
@@ -112,9 +114,12 @@ from smalti.cuda.cudadrv.error import CudaAPIError, CudaSupportError
 __all__ = [
     "CudaAPIError",
     "CudaSupportError",
+    "In",
+    "InOut",
     "IpcHandle",
     "MemoryInfo",
     "MemoryPointer",
+    "Out",
     "activemask",
     "all_sync",
     "any_sync",
@@ -129,6 +134,7 @@ __all__ = [
     "clusterDim",
     "clusterIdx",
     "clz",
+    "config",
     "const",
     "cuda_error",
     "cudadrv",
@@ -164,6 +170,7 @@ __all__ = [
     "is_cuda_array",
     "is_float16_supported",
     "is_fp8_supported",
+    "jit",
     "laneid",
     "lanemask_lt",
     "ldca",

@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from smalti._native import Module
-from smalti.frontend import closures, statements
+from smalti.frontend import statements
 from smalti.frontend.diagnostics import Location, SourceError
 from smalti.frontend.emitter import Emitter, Language, StaticEvalError, active
 from smalti.frontend.scopes import Frame
@@ -38,7 +38,10 @@ def trace_kernel(
     """Returns the module, and the symbol of its `func.func`, which gets `attributes`."""
     with tracing(language, function) as emit:
         arguments = make_arguments(emit.function_parameter)
-        emit.frame.variables |= closures.Closure.of(function).bind(arguments, {})
+        # A launch passes even keyword-only parameters in order.
+        emit.frame.variables |= zip(
+            function.__code__.co_varnames, arguments, strict=False
+        )
         statements.run(emit.frame, emit.frame.source.flow.body)
     symbol = symbol_for(function.__name__)
     emit.define(emit.end_function((), ()), symbol, attributes)

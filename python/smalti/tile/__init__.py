@@ -18,6 +18,7 @@ from smalti.tile._annotations import (
     Constant,
     ConstantAnnotation,
     IndexedWithInt64,
+    ListAnnotation,
     ScalarInt64,
 )
 from smalti.tile._arithmetic import (
@@ -156,6 +157,7 @@ __all__ = [
     "ConstantAnnotation",
     "DType",
     "IndexedWithInt64",
+    "ListAnnotation",
     "MemoryOrder",
     "MemoryScope",
     "PaddingMode",

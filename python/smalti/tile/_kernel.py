@@ -27,7 +27,7 @@ _HINTS: dict[str, tuple[Collection[int], str]] = {
     "num_ctas": ((1, 2, 4, 8, 16), "a power of two up to 16"),
     "occupancy": (range(1, 33), "from 1 to 32"),
     "opt_level": (range(4), "from 0 to 3"),
-    "num_worker_warps": ((4, 8), "4 or 8"),
+    "num_worker_warps": ((1, 2, 4, 8, 16, 32), "a power of two up to 32"),
 }
 
 
@@ -114,6 +114,9 @@ class kernel(_dispatcher.Dispatcher):
             value = values.get(arch, values["default"])
             if value is not None and name != "opt_level":
                 hints[name] = int(value)
+        # The back end computes with one warpgroup or two.
+        if "num_worker_warps" in hints:
+            hints["num_worker_warps"] = min(max(hints["num_worker_warps"], 4), 8)
         return trace(self._function, hints, arguments, overlap, arch)
 
     def _make_error(

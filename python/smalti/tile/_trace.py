@@ -1,20 +1,32 @@
 """Traces a tile kernel for the facts of one launch."""
 
 import functools
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from types import FunctionType
+from typing import Any
 
-from smalti._facts import ArrayFacts, ConstantFacts, Facts, ScalarFacts, Stride
+from smalti._facts import (
+    ArrayFacts,
+    ConstantFacts,
+    Facts,
+    ListFacts,
+    ScalarFacts,
+    Stride,
+    TupleFacts,
+    flatten,
+)
 from smalti.frontend.trace import AddParameter, Traced, trace_kernel
 from smalti.tile._array import Array
 from smalti.tile._casts import cast
 from smalti.tile._dtypes import bool_, int32, int64, named
 from smalti.tile._language import LANGUAGE
+from smalti.tile._list import ALIGNMENT, ArrayList, known_extents, known_strides
 from smalti.tile._memory import POINTER_TYPE, Aliases, Pointer, aliases
 from smalti.tile._tile import Tile, scalar
 
-# What "aligned" and "divisible" mean in the facts.
-_ALIGNMENT = 16
+# The origin of the tables of lists, which nothing writes.
+_TABLES = -1
 
 
 def trace(
@@ -28,8 +40,10 @@ def trace(
     if hints:
         listed = ", ".join(f"{name} = {value} : i32" for name, value in hints.items())
         attributes += f", tile.hints = {{{listed}}}"
-    arrays = [at for at, each in enumerate(arguments) if isinstance(each, ArrayFacts)]
+    leaves = enumerate(flatten(arguments))
+    arrays = [at for at, each in leaves if isinstance(each, ArrayFacts | ListFacts)]
     groups = {at: 0 if overlap else group for group, at in enumerate(arrays)}
+    groups[_TABLES] = len(arrays)
     make_arguments = functools.partial(_arguments, arguments)
     while True:
         seen = Aliases(groups)
@@ -45,40 +59,67 @@ def trace(
 
 
 def _arguments(arguments: Sequence[Facts], add: AddParameter) -> list[object]:
-    return [
-        facts.value
-        if isinstance(facts, ConstantFacts)
-        else _scalar(facts, add)
-        if isinstance(facts, ScalarFacts)
-        else _array(facts, position, add)
-        for position, facts in enumerate(arguments)
-    ]
+    numbers = itertools.count()
+    return [_argument(facts, numbers, add) for facts in arguments]
+
+
+def _argument(facts: Facts, numbers: Iterator[int], add: AddParameter) -> object:
+    if isinstance(facts, TupleFacts):
+        return _rebuild(facts.kind, [_argument(x, numbers, add) for x in facts.items])
+    number = next(numbers)
+    match facts:
+        case ConstantFacts():
+            return facts.value
+        case ScalarFacts():
+            return _scalar(facts, add)
+        case ListFacts():
+            table = Pointer(int64, frozenset({_TABLES}), add(POINTER_TYPE, _divisor(8)))
+            length = Tile(int32, (), add(int32._ir, "tile.nonnegative"))
+            return ArrayList(table, length, [facts.element], number)
+    return _array(facts, number, add)
+
+
+def _rebuild(kind: Any, items: list[object]) -> object:
+    """Makes a tuple, or a dataclass without running any of its code."""
+    if kind is tuple:
+        return tuple(items)
+    made = object.__new__(kind)
+    for name, item in zip(kind.__dataclass_fields__, items, strict=True):
+        object.__setattr__(made, name, item)
+    return made
 
 
 def _scalar(facts: ScalarFacts, add: AddParameter) -> Tile:
     dtype = named(facts.dtype)
     passed = int32 if dtype is bool_ else dtype
-    known = _divisor(_ALIGNMENT) if facts.divisible else ""
+    known = _divisor(ALIGNMENT) if facts.divisible else ""
     return cast(Tile(passed, (), add(passed._ir, known)), dtype)
 
 
-def _array(facts: ArrayFacts, position: int, add: AddParameter) -> Array:
+def _array(facts: ArrayFacts, number: int, add: AddParameter) -> Array:
     dtype, index = named(facts.dtype), int64 if facts.wide else int32
-    multiple = _divisor(_ALIGNMENT * 8 // dtype.bitwidth)
-    base = add(POINTER_TYPE, _divisor(_ALIGNMENT) if facts.aligned else "")
-    shape, strides = [], []
-    for divisible in facts.divisible:
-        known = ["tile.nonnegative"]
-        known += ["tile.positive"] * facts.aligned + [multiple] * divisible
-        shape.append(Tile(index, (), add(index._ir, ", ".join(known))))
-    for stride in facts.strides:
-        aligned = stride == Stride.ALIGNED
-        handle = add(index._ir, f"{multiple}, tile.positive" if aligned else "")
-        strides.append(
-            scalar(1, index) if stride == Stride.UNIT else Tile(index, (), handle)
-        )
-    pointer = Pointer(dtype, frozenset({position}), base)
-    return Array(pointer, tuple(shape), tuple(strides))
+    multiple = _divisor(ALIGNMENT * 8 // dtype.bitwidth)
+
+    def parameter(promises: list[str], known: int | None) -> Tile:
+        handle = add(index._ir, ", ".join(promises))
+        return Tile(index, (), handle) if known is None else scalar(known, index)
+
+    base = add(POINTER_TYPE, _divisor(ALIGNMENT) if facts.aligned else "")
+    extents, strides = known_extents(facts), known_strides(facts)
+    sign = ["tile.nonnegative"] + ["tile.positive"] * facts.aligned
+    return Array(
+        Pointer(dtype, frozenset({number}), base),
+        tuple(
+            parameter(sign + [multiple] * divisible, extents.get(dim))
+            for dim, divisible in enumerate(facts.divisible)
+        ),
+        tuple(
+            parameter(
+                [multiple, "tile.positive"] * (kind == Stride.ALIGNED), strides.get(dim)
+            )
+            for dim, kind in enumerate(facts.strides)
+        ),
+    )
 
 
 def _divisor(value: int) -> str:

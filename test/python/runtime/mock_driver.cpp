@@ -19,6 +19,8 @@ struct State {
   int allocationLimit;
   /// The stream that was last made to wait for an event.
   size_t heldUp;
+  /// The attributes that launches have had.
+  int cooperative, dependent, cluster[3];
 } state;
 
 static thread_local std::vector<CUcontext> contexts;
@@ -108,6 +110,16 @@ CUresult cuModuleUnload(CUmodule) { return check(); }
 CUresult cuModuleGetFunction(CUfunction *out, CUmodule module, const char *) {
   return give(out, module);
 }
+CUresult cuFuncGetAttribute(int *out, CUfunction_attribute which, CUfunction) {
+  return give(out, which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024
+                   : which == CU_FUNC_ATTRIBUTE_NUM_REGS            ? 32
+                                                                    : 0);
+}
+CUresult cuOccupancyMaxPotentialBlockSize(int *, int *threads, CUfunction,
+                                          CUoccupancyB2DSize, size_t, int) {
+  *threads = 640;
+  return check();
+}
 CUresult cuFuncSetAttribute(CUfunction, CUfunction_attribute which, int value) {
   if (which != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
     return check(which == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
@@ -139,6 +151,25 @@ CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,
   if (state.onLaunch)
     state.onLaunch(dimensions, stream, parameters);
   return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
+                          void **parameters, void **) {
+  for (unsigned index = 0; index < config->numAttrs; ++index) {
+    const CUlaunchAttribute &each = config->attrs[index];
+    if (each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+      state.cooperative = each.value.cooperative;
+    else if (each.id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+      state.dependent = each.value.programmaticStreamSerializationAllowed;
+    else if (each.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+      std::memcpy(state.cluster, &each.value.clusterDim, sizeof(state.cluster));
+    else
+      return CUDA_ERROR_INVALID_VALUE;
+  }
+  return cuLaunchKernel(function, config->gridDimX, config->gridDimY,
+                        config->gridDimZ, config->blockDimX, config->blockDimY,
+                        config->blockDimZ, config->sharedMemBytes,
+                        config->hStream, parameters, nullptr);
 }
 
 CUresult cuStreamIsCapturing(CUstream, CUstreamCaptureStatus *out) {
@@ -235,6 +266,24 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes,
                        CUstream stream) {
   state.busy = 1;
   return cuMemcpyDtoHAsync(reinterpret_cast<void *>(to), from, bytes, stream);
+}
+CUresult cuMemPoolCreate(CUmemoryPool *out, const CUmemPoolProps *given) {
+  CUmemPoolProps expected = {CU_MEM_ALLOCATION_TYPE_PINNED,
+                             CU_MEM_HANDLE_TYPE_NONE,
+                             {CU_MEM_LOCATION_TYPE_DEVICE, getDevice()}};
+  give(out, contexts.back());
+  return check(std::memcmp(given, &expected, sizeof(expected)) == 0);
+}
+CUresult cuMemPoolSetAttribute(CUmemoryPool, CUmemPool_attribute which,
+                               void *) {
+  return check(which == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
+}
+CUresult cuMemAllocFromPoolAsync(CUdeviceptr *out, size_t bytes, CUmemoryPool,
+                                 CUstream) {
+  return cuMemAlloc(out, bytes);
+}
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream) {
+  return cuMemFree(address);
 }
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t bytes,
                            CUstream) {

@@ -12,7 +12,11 @@ from smalti._dispatcher import Parameter
 from smalti._native import launch
 
 DTYPES = ["bool", "float16", "bfloat16", "float32", "float64", "float8_e4m3fn"]
-DTYPES += ["float8_e5m2", *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64))]
+DTYPES += [
+    "float8_e5m2",
+    "float8_e8m0fnu",
+    *(f"{u}int{n}" for u in ("", "u") for n in (8, 16, 32, 64)),
+]
 VIEWS = {
     "whole": lambda a: a,
     "transposed": lambda a: a.T,
@@ -151,8 +155,8 @@ ON_A_GPU = SimpleNamespace(__cuda_array_interface__=X.__array_interface__)
         ({"args": ([1, 2], X, 0)}, TypeError, "'x' of kernel 'handwritten'.*list"),
         ({"args": (np.ndarray, X, 0)}, TypeError, "expected an array"),
         ({"args": (X, X, "1")}, TypeError, "'amount'.*constant.*str"),
-        ({"args": (X, X, 2**31)}, ValueError, "'amount'.*2147483648.*int32"),
-        ({"args": (X, X, 2**64)}, ValueError, "64 bits"),
+        ({"args": (X, X, 2**31)}, OverflowError, "'amount'.*2147483648.*int32"),
+        ({"args": (X, X, 2**64)}, OverflowError, "64 bits"),
         ({"args": (X.astype("c8"), X, 0)}, TypeError, "arrays of complex64"),
         ({"args": (X.astype(">i4"), X, 0)}, TypeError, "arrays of >i4"),
         ({"args": (X.astype(object), X, 0)}, TypeError, "arrays of object"),
@@ -161,8 +165,7 @@ ON_A_GPU = SimpleNamespace(__cuda_array_interface__=X.__array_interface__)
         ({"args": (SimpleNamespace(__array_interface__={}), X, 0)}, TypeError, "'x'"),
         ({"args": (X, READ_ONLY, 0)}, ValueError, "'y'.*read-only"),
         ({"args": (X, OnlyDLPack(READ_ONLY), 0)}, ValueError, "'y'.*read-only"),
-        ({"grid": ()}, ValueError, "1, 2 or 3 extents"),
-        ({"grid": (1, 1, 1, 1)}, ValueError, "1, 2 or 3 extents"),
+        ({"grid": (1, 1, 1, 1)}, ValueError, "at most 3 extents"),
         ({"grid": (4 / 2,)}, TypeError, "2.0 cannot be an extent"),
         ({"grid": None}, TypeError, "None cannot be an extent"),
         ({"grid": (-1,)}, ValueError, "-1 blocks along axis 0"),

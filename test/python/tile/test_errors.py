@@ -225,5 +225,5 @@ def test_misuse_on_the_host():
         ct.kernel(num_ctas=ct.ByTarget(sm_90=3))(empty)
     with pytest.raises(TypeError, match="warps is not a hint"):
         ct.kernel(empty).replace_hints(warps=4)
-    with pytest.raises(TypeError, match="positional parameters"):
+    with pytest.raises(TypeError, match="named parameters"):
         ct.kernel(lambda *arguments: None)

@@ -28,12 +28,17 @@ public:
   std::function<void(void **)> inspect = [](void **) {};
 
 private:
+  uint32_t countResidentBlocks(uint32_t, uint32_t) const override {
+    return residentBlocks;
+  }
+  uint32_t suggestThreads(uint32_t) const override { return 32; }
   TensorMap encode(const smalti_tensor_map_spec &spec,
                    const TensorMapView &view) const override {
     encoded.push_back(view);
     return {{encoded.size()}};
   }
-  void run(const Launch &launch, Dim3 count, void **parameters) const override {
+  void run(const Launch &launch, Dim3 count, const Blocks &,
+           void **parameters) const override {
     blocks = count;
     inspect(parameters);
   }

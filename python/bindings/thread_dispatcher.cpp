@@ -1,0 +1,282 @@
+// Launches a thread kernel, from its subscript on. Python is called only to
+// choose an overload for new types, to compile, to warn and to raise.
+
+#include "thread_arguments.h"
+#include "variants.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <bitset>
+#include <memory>
+
+using namespace smalti;
+using namespace smalti::python;
+using rt::ArrayView;
+
+/// A grid of fewer blocks leaves much of a GPU idle.
+static constexpr int64_t FewBlocks = 128;
+static constexpr int64_t MaxBlockThreads = 1024;
+
+namespace {
+
+/// The overload that arguments of some types run, and how it takes them.
+struct Plan {
+  /// Python's number for it.
+  int overload;
+  std::vector<Format> formats;
+};
+
+struct ThreadDispatcher {
+  Names names;
+  /// The last parameter is the record of an exception.
+  bool debug;
+  /// A launch with fewer arguments, or any if this is -1, goes through Python.
+  int64_t directCount;
+  KeyMap<std::shared_ptr<const Plan>> plans = {};
+  Variants variants = {};
+  std::bitset<FewBlocks> warnedGrids = {};
+};
+
+/// What subscripting a kernel gives.
+struct Configured {
+  nb::object owner;
+  ThreadDispatcher *dispatcher;
+  rt::Grid grid = {1, 1, 1};
+  rt::Blocks blocks = {};
+  nb::object streamObject = {};
+  void *stream = nullptr;
+  /// For forall: the threads to cover. With no block, the kernel chooses it.
+  std::optional<int64_t> tasks = {};
+};
+
+/// The code of the first exception, and then its thread and block.
+using ExceptionRecord = std::array<int32_t, 7>;
+
+} // namespace
+
+static rt::Dim3 readDim3(nb::handle value, const char *what) {
+  rt::Grid extents = readExtents(value, what);
+  if (std::ranges::min(extents) < 1 || std::ranges::max(extents) > INT32_MAX)
+    throw nb::value_error(
+        nb::str("the extents of a {} go from 1 to {}; got {!r}")
+            .format(what, INT32_MAX, value)
+            .c_str());
+  return {uint32_t(extents[0]), uint32_t(extents[1]), uint32_t(extents[2])};
+}
+
+static Configured configureStream(nb::handle self, nb::handle stream,
+                                  nb::handle sharedBytes) {
+  Configured result = {nb::borrow(self), nb::cast<ThreadDispatcher *>(self)};
+  result.streamObject = nb::borrow(stream);
+  result.stream = readStream(stream).value_or(nullptr);
+  if (!sharedBytes.is_none() &&
+      (!PyIndex_Check(sharedBytes.ptr()) ||
+       !nb::try_cast(sharedBytes, result.blocks.dynamicSharedBytes)))
+    throw nb::value_error(
+        nb::str("{!r} cannot be the bytes of dynamic shared memory")
+            .format(sharedBytes)
+            .c_str());
+  return result;
+}
+
+[[noreturn]] static void refuseConfiguration() {
+  throw nb::value_error("a kernel is launched as kernel[blocks, threads](...); "
+                        "a stream, bytes of shared memory and a cluster may "
+                        "follow the threads");
+}
+
+static Configured configure(nb::handle self, nb::handle grid, nb::handle block,
+                            nb::handle stream, nb::handle sharedBytes,
+                            nb::handle cluster) {
+  if (grid.is_none() || block.is_none())
+    refuseConfiguration();
+  Configured result = configureStream(self, stream, sharedBytes);
+  std::ranges::copy(readDim3(grid, "grid"), result.grid.begin());
+  rt::checkGrid(result.grid);
+  result.blocks.threads = readDim3(block, "block");
+  if (!cluster.is_none())
+    result.blocks.cluster = readDim3(cluster, "cluster");
+
+  auto &warned = result.dispatcher->warnedGrids;
+  int64_t blocks = result.grid[0] * result.grid[1] * result.grid[2];
+  if (blocks < FewBlocks && !warned[blocks])
+    warned[blocks] = nb::cast<bool>(self.attr("_warn_of_grid")(blocks));
+  return result;
+}
+
+static Configured subscript(nb::handle self, nb::handle key) {
+  PyObject *items[] = {Py_None, Py_None, Py_None, Py_None, Py_None};
+  if (!isSequence(key) || nb::len(key) > std::size(items))
+    refuseConfiguration();
+  nb::tuple given(key);
+  std::copy_n(PySequence_Fast_ITEMS(given.ptr()), given.size(), items);
+  return configure(self, items[0], items[1], items[2], items[3], items[4]);
+}
+
+static Configured forAll(nb::handle self, int64_t tasks, uint32_t threads,
+                         nb::handle stream, nb::handle sharedBytes) {
+  if (tasks < 0)
+    throw nb::value_error(
+        nb::str("forall cannot run {} tasks").format(tasks).c_str());
+  Configured result = configureStream(self, stream, sharedBytes);
+  result.tasks = tasks;
+  result.blocks.threads[0] = threads;
+  return result;
+}
+
+static bool hasSmallGrid(const Configured &self) {
+  if (self.tasks)
+    return *self.tasks <= INT32_MAX - MaxBlockThreads;
+  for (size_t axis = 0; axis < self.grid.size(); ++axis)
+    if (self.grid[axis] * self.blocks.threads[axis] > INT32_MAX)
+      return false;
+  return true;
+}
+
+static nb::tuple describe(nb::handle self, nb::handle values) {
+  nb::list described;
+  ThreadArguments arguments(self, nb::cast<ThreadDispatcher &>(self).names,
+                            readValues(values), nullptr, &described);
+  return nb::tuple(described);
+}
+
+static std::shared_ptr<const Plan> findPlan(nb::handle self,
+                                            ThreadDispatcher &dispatcher,
+                                            const nb::tuple &values,
+                                            const Arguments &arguments) {
+  std::string_view key(arguments.key.data(), arguments.key.size());
+  if (auto found = dispatcher.plans.find(key); found != dispatcher.plans.end())
+    return found->second;
+  nb::object chosen = self.attr("_choose")(describe(self, values));
+  auto plan = std::make_shared<Plan>(Plan{nb::cast<int>(chosen[0]), {}});
+  for (nb::handle format : chosen[1])
+    plan->formats.emplace_back(format);
+  return dispatcher.plans.emplace(key, std::move(plan)).first->second;
+}
+
+/// Returns an overload's number, its facts and the arrays that overlap.
+static nb::tuple findVariant(nb::handle self, nb::handle args) {
+  auto &dispatcher = nb::cast<ThreadDispatcher &>(self);
+  nb::tuple values = readValues(args);
+  ThreadArguments arguments(self, dispatcher.names, values, nullptr);
+  auto plan = findPlan(self, dispatcher, values, arguments);
+  arguments.pass(plan->formats, /*smallGrid=*/true);
+  arguments.findOverlaps();
+  return nb::make_tuple(plan->overload, arguments.getFacts());
+}
+
+/// Passes host memory that the kernel may write, but that is no argument.
+static void passRecord(Arguments &arguments, ExceptionRecord &record) {
+  auto address = reinterpret_cast<uintptr_t>(record.data());
+  arguments.arrays.push_back({.slot = uint32_t(arguments.slots.size()),
+                              .elementBytes = sizeof(record),
+                              .begin = address,
+                              .end = address + sizeof(record),
+                              .written = true});
+  arguments.slots.push_back(int64_t(address));
+}
+
+static void launch(const Configured &self, const nb::tuple &values) {
+  if (self.tasks == 0)
+    return;
+  ThreadDispatcher &dispatcher = *self.dispatcher;
+  ThreadArguments arguments(self.owner, dispatcher.names, values, self.stream);
+  auto plan = findPlan(self.owner, dispatcher, values, arguments);
+  arguments.pass(plan->formats, hasSmallGrid(self));
+  int device = arguments.chooseDevice();
+  const rt::Kernel &kernel =
+      dispatcher.variants.find(arguments, device, [&](nb::handle ordinal) {
+        return self.owner.attr("_load")(plan->overload, arguments.getFacts(),
+                                        ordinal);
+      });
+  if (arguments.needsStaging(device))
+    self.owner.attr("_warn_of_copies")();
+
+  rt::Launch launch = {.grid = self.grid,
+                       .stream = self.stream,
+                       .tensorMapSlots = arguments.tensorMapSlots,
+                       .producers = arguments.producers,
+                       .blocks = self.blocks};
+  if (self.tasks) {
+    uint32_t &threads = launch.blocks.threads[0];
+    if (threads == 0)
+      threads = kernel.suggestThreads(launch.blocks.dynamicSharedBytes);
+    launch.grid[0] = (*self.tasks - 1) / threads + 1;
+  }
+  ExceptionRecord record = {};
+  if (dispatcher.debug)
+    passRecord(arguments, record);
+  arguments.start(kernel, device, launch);
+  if (record[0] != 0)
+    self.owner.attr("_raise")(plan->overload,
+                              std::vector(record.begin(), record.end()));
+}
+
+static void call(nb::pointer_and_handle<Configured> self,
+                 const nb::args &values) {
+  if (values.size() < size_t(self.p->dispatcher->directCount))
+    self.p->owner.attr("_launch_adapted")(self.h, values);
+  else
+    launch(*self.p, values);
+}
+
+static nb::tuple toTuple(const auto &extents) {
+  return nb::make_tuple(extents[0], extents[1], extents[2]);
+}
+
+static void bindConfigured(nb::module_ &module) {
+  using Self = const Configured &;
+  nb::class_<Configured>(module, "Configured",
+                         "A kernel with its grid; call it to launch.")
+      .def("__call__", call)
+      .def("_launch", launch)
+      .def_ro("dispatcher", &Configured::owner)
+      .def_prop_ro("griddim", [](Self self) { return toTuple(self.grid); })
+      .def_prop_ro("blockdim",
+                   [](Self self) { return toTuple(self.blocks.threads); })
+      .def_prop_ro("sharedmem",
+                   [](Self self) { return self.blocks.dynamicSharedBytes; })
+      .def_prop_ro("stream",
+                   [](Self self) {
+                     return self.streamObject.is_none() ? nb::int_(0)
+                                                        : self.streamObject;
+                   })
+      // A stream means nothing in another process.
+      .def("__reduce__", [](Self self) {
+        const auto &[threads, shared, cluster] = self.blocks;
+        if (self.tasks)
+          return nb::make_tuple(
+              self.owner.attr("forall"),
+              nb::make_tuple(*self.tasks, threads[0], 0, shared));
+        return nb::make_tuple(self.owner.attr("configure"),
+                              nb::make_tuple(toTuple(self.grid),
+                                             toTuple(threads), 0, shared,
+                                             toTuple(cluster)));
+      });
+}
+
+void smalti::python::bindThreadDispatcher(nb::module_ &module) {
+  using namespace nb::literals;
+  bindConfigured(module);
+  nb::class_<ThreadDispatcher>(module, "ThreadDispatcher")
+      .def("__init__",
+           [](ThreadDispatcher *self, std::string name,
+              std::vector<std::string> parameters, bool debug,
+              int64_t directCount) {
+             new (self) ThreadDispatcher{
+                 {std::move(name), std::move(parameters)}, debug, directCount};
+           })
+      .def("__getitem__", subscript)
+      .def("_configure", configure, "griddim"_a.none(), "blockdim"_a.none(),
+           "stream"_a.none(), "sharedmem"_a.none(), "cluster"_a.none())
+      .def("_forall", forAll, "ntasks"_a, "tpb"_a, "stream"_a.none(),
+           "sharedmem"_a.none())
+      .def("_describe", describe)
+      .def("_find_variant", findVariant)
+      .def("_forget", [](ThreadDispatcher &self) {
+        self.plans.clear();
+        self.variants.clear();
+      });
+}

@@ -1,0 +1,60 @@
+// A kernel's compiled variants, by the facts of the arguments that they serve.
+// The GIL guards them, and Python is called only for a missing one.
+
+#ifndef SMALTI_PYTHON_VARIANTS_H
+#define SMALTI_PYTHON_VARIANTS_H
+
+#include "arguments.h"
+
+#include <unordered_map>
+
+namespace smalti::python {
+
+struct KeyHash : std::hash<std::string_view> {
+  using is_transparent = void;
+};
+
+template <typename T>
+using KeyMap = std::unordered_map<std::string, T, KeyHash, std::equal_to<>>;
+
+class Variants {
+public:
+  /// Marks the arrays that are written, and returns the kernel for them. If
+  /// there is none yet, `load(device or None)` gives it, with the numbers of
+  /// the arrays that it writes and whether it accesses any other memory.
+  const rt::Kernel &find(Arguments &arguments, int device, const auto &load) {
+    arguments.findOverlaps();
+    arguments.key.push_back(char(device));
+    if (const rt::Kernel *kernel = lookUp(arguments))
+      return *kernel;
+    // Other threads run meanwhile, and may load the same variant.
+    return add(
+        arguments,
+        load(device == rt::ArrayView::Host ? nb::none() : nb::cast(device)));
+  }
+
+  void clear() { variants.clear(); }
+
+private:
+  /// What is compiled for one set of facts on one device.
+  struct Variant {
+    /// By an array's number, whether the kernel writes it.
+    std::vector<char> written;
+    bool anyMemory = false;
+    /// The code for arguments that do not overlap, and for those that do.
+    const rt::Kernel *kernels[2] = {};
+
+    const rt::Kernel *&select(Arguments &arguments);
+  };
+
+  const rt::Kernel *lookUp(Arguments &arguments);
+  const rt::Kernel &add(Arguments &arguments, const nb::object &result);
+
+  KeyMap<Variant> variants;
+  /// The owners of the variants' kernels.
+  std::vector<nb::object> loaded;
+};
+
+} // namespace smalti::python
+
+#endif // SMALTI_PYTHON_VARIANTS_H
