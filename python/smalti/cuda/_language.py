@@ -3,6 +3,7 @@
 import ast
 import functools
 import operator
+import warnings
 from typing import Any
 
 from smalti.cuda import (
@@ -34,7 +35,17 @@ def _name(frame: Frame, node: ast.Name) -> Any:
         if not isinstance(scope.outer, Frame):
             return _attributes.read_once((scope.outer, name), lambda: frame.look_up(name))
         scope = scope.outer
-    return _attributes.freeze(frame.look_up(name))  # It may be from `consteval`.
+    try:
+        return _attributes.freeze(frame.look_up(name))  # It may be from `consteval`.
+    except NameError as error:
+        if emitter().block == emitter().function.entry:
+            raise
+        # This path fails in Python too, but it may never be taken.
+        text = f"{error}, so a thread that gets here ends"
+        warnings.warn_explicit(
+            text, errors.NumbaWarning, frame.source.filename, node.lineno
+        )
+        throw(UnboundLocalError, str(error))
 
 
 def _constant(frame: Frame, node: ast.Constant) -> Any:

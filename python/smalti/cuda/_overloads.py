@@ -1,8 +1,10 @@
 """Runs the overloads that users register: with us, or with Numba if it is loaded."""
 
 import functools
+import inspect
 import sys
 from collections.abc import Callable, Iterator
+from inspect import Parameter
 from types import FunctionType
 from typing import Any
 
@@ -31,6 +33,7 @@ class Overload:
     def __init__(
         self,
         choose: Callable[..., Any],
+        strict: bool,
         inline: Any,
         prefer_literal: bool,
         target: str,
@@ -39,6 +42,7 @@ class Overload:
         if target not in (*_TARGETS, "cpu"):
             raise ValueError(f"there is no target {target!r}")
         self.choose = choose
+        self.strict = strict
         self.inline = inline in ("always", True)
         self.prefer_literal = prefer_literal
         self.target = target
@@ -59,6 +63,8 @@ class Overload:
         if found is not None and not isinstance(found, FunctionType):
             name = self.choose.__name__
             raise TypingError(f"{name}() must return a function or None, not {found!r}")
+        if found is not None and self.strict:
+            _require_same_parameters(self.choose, found)
         return found
 
     def find(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -76,6 +82,28 @@ class Overload:
         return TypingError(
             f"the overload {self.choose.__name__}() raised {type(failure).__name__}: "
             f"{failure}"
+        )
+
+
+def _require_same_parameters(choose: Callable[..., Any], found: FunctionType) -> None:
+    """But where the overload has `*args`, its implementation may name them."""
+    signatures = inspect.signature(choose), inspect.signature(found)
+    wanted, given = (list(each.parameters.values()) for each in signatures)
+    kinds = [each.kind for each in wanted]
+    if Parameter.VAR_KEYWORD in (*kinds, *(each.kind for each in given)):
+        raise TypingError(f"the overload {choose.__name__}() cannot take `**` arguments")
+    end = (
+        kinds.index(Parameter.VAR_POSITIONAL)
+        if Parameter.VAR_POSITIONAL in kinds
+        else None
+    )
+    first, second = (
+        [(x.name, x.default) for x in each[:end]] for each in (wanted, given)
+    )
+    if first != second:
+        raise TypingError(
+            f"the overload {choose.__name__}{signatures[0]} gives an implementation with "
+            f"other parameters: {signatures[1]}"
         )
 
 
@@ -135,9 +163,8 @@ def numba_member(owner: Any, name: str) -> Any:
 def _adopt(template: Any) -> Overload:
     inline, target = template._inline.value, template.metadata.get("target", "generic")
     target = target if target in _TARGETS else "cpu"
-    return Overload(
-        template._overload_func, inline, template.prefer_literal, target, _as_numba_type
-    )
+    settings = (template._strict, inline, template.prefer_literal, target)
+    return Overload(template._overload_func, *settings, _as_numba_type)
 
 
 def _as_numba_type(kind: Any) -> Any:

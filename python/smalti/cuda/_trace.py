@@ -180,7 +180,8 @@ class _Parameters:
 
     def _array(self, kind: types.Array | types.Record) -> Any:
         position, facts = next(self.arrays)
-        handle = _generic("simt.alignment = 16 : i32" * facts.aligned)
+        known = ["simt.alignment = 16 : i32"] * facts.aligned
+        handle = _generic(", ".join(known + ["simt.small_span"] * facts.small))
         data = Pointer(types.voidptr, handle, frozenset({position}))
         if isinstance(kind, types.Record):
             return data.to(kind)

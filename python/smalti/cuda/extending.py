@@ -33,11 +33,12 @@ def overload(
     It is given the types of the arguments, and returns the Python function to compile,
     or `None` if it has none for them. With `prefer_literal` it is first shown constants
     as `IntegerLiteral`, `BooleanLiteral` and `StringLiteral`; without, that is the second
-    try. An overload for the `target` "cpu" is ignored.
+    try. With `strict`, both functions must have the same parameters. An overload for the
+    `target` "cpu" is ignored.
     """
 
     def register(choose: F) -> F:
-        Overload(choose, inline, prefer_literal, target).register(func)
+        Overload(choose, strict, inline, prefer_literal, target).register(func)
         return choose
 
     return register
