@@ -12,8 +12,10 @@ from examples.attention import attention
 from examples.attention_backward import attention_backward
 from examples.decoding import decode
 from examples.grouped_matmul import grouped_matmul
+from examples.lengths import lengths
 from examples.matmul import matmul, matmul_bias_gelu
 from examples.norm import norm, norm_backward
+from examples.recurrence import recurrence
 from examples.rope import rope
 from examples.row_sum import row_sum
 from examples.softmax import softmax
@@ -233,6 +235,23 @@ def test_row_sum(random, gather):
     x, out = random(5, 2504), poisoned(5, dtype=np.float32)
     row_sum(x, out, tile=1024, gather=gather)
     assert_close(out, exact(x).sum(1), scale=50)
+
+
+def test_lengths():
+    tokens, out = np.full((6, 700), 5, np.int32), np.zeros(6, np.int32)
+    tokens[1, [300, 600]] = tokens[2, 0] = tokens[3, 699] = 2
+    tokens[4, 100:130] = tokens[4, 131:] = tokens[5] = 0
+    lengths(tokens, out, mark=2, pad=0)
+    assert out.tolist() == [700, 300, 0, 699, 131, 0]
+
+
+def test_recurrence(random):
+    x = random(20, 300, dtype=np.float32)
+    expected = exact(x)
+    for time in range(1, len(x)):
+        expected[time] += 0.5 * expected[time - 1]
+    recurrence(x, 0.5)
+    assert_close(x, expected)
 
 
 def test_demo():

@@ -75,7 +75,7 @@ def check(frame: Frame, condition: bool, message: ast.expr | None) -> None:
         node = frame.node
         text = None if message is None else on_host(frame, message)
         frame.node = node
-        suffix = "" if text is None else f": {text}"
+        suffix = "" if text is None else f": {text}".removesuffix(": ")
         raise AssertionError(f"static assertion failed{suffix}")
 
 

@@ -57,7 +57,10 @@ class DType:
 
     def __call__(self, value: Tile | Number | str = 0, /) -> Tile:
         if isinstance(value, str):
-            value = float(value) if self._is_float else int(value)
+            try:
+                value = float(value) if self._is_float else int(value)
+            except ValueError:
+                raise TileTypeError(f"{value!r} is not a value of {self}") from None
         return ct.full((), value, self)
 
     def __eq__(self, other: object) -> bool:

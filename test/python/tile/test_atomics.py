@@ -36,6 +36,28 @@ def test_updates_return_the_old_value(dtype):
     )
 
 
+@pytest.mark.parametrize(
+    ("dtype", "scope"), [*zip(WORDS, list(ct.MemoryScope)[1:], strict=True)]
+)
+def test_every_update_through_views_and_raw_memory(dtype, scope):
+    @ct.kernel
+    def update(x, y, values):
+        tile, index = ct.load(values, 0, 16), ct.arange(16, dtype=ct.int32)
+        view, raw = x.tiled_view((1, 16)), y.get_raw_memory()
+        for row, name in ct.static_iter(enumerate(UPDATES)):
+            atomic = getattr(raw, f"atomic_{name}_offset")
+            atomic(row * 10 + index, tile, mask=index < 10, memory_scope=scope)
+            if name != "xchg":
+                getattr(view, f"atomic_store_{name}")((row, 0), tile)
+
+    start, values = random((7, 10), dtype), random(10, dtype, seed=1)
+    x, y = start.copy(), start.copy()
+    run(update, x, y, values)
+    expected = [op(row, values) for op, row in zip(UPDATES.values(), start, strict=True)]
+    assert_same(x, [*expected[:-1], start[-1]])
+    assert_same(y, expected)
+
+
 @pytest.mark.parametrize("dtype", [np.int32, np.uint64, *FLOATS])
 def test_histogram(dtype):
     @ct.kernel

@@ -55,6 +55,32 @@ def test_branches():
     check_against_python(ladder, returns, tuples, lambda n: 100 // n if n else 0)
 
 
+def test_nested_conditions():
+    def mixed(n):
+        a, b, c = n % 2, n % 3, n > 4
+        first = a or (b and c and n < 11)
+        second = (a and (b or c)) or n == 0
+        return bool(first) + 2 * bool(second) + (4 if a else 8 if b and c else 16)
+
+    check_against_python(mixed)
+
+
+def test_constant_that_every_break_leaves():
+    @ct.kernel
+    def fill(x):
+        width = 0
+        while True:
+            if width > ct.bid(0):
+                width = 4
+                break
+            width += 1
+        ct.store(x, 0, ct.ones(width, ct.int32))
+
+    x = np.zeros(5, np.int32)
+    run(fill, x)
+    assert_same(x, [1, 1, 1, 1, 0])
+
+
 def test_ranges():
     def digits(start, stop, step):
         def function(n):

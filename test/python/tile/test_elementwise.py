@@ -153,6 +153,41 @@ def test_math(dtype):
     )
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_integer_exponents_keep_their_parity(dtype):
+    bases = [-1.0, 1.0, -0.0, -2.0, 0.5, -np.inf, np.nan, 0.0]
+    exponents = np.array([0, 1, -1, 6, -3, 2049, 2**24 + 1, -(2**31)], np.int32)
+    x, n = np.array(bases, dtype)[:, None], exponents[None]
+    a = x.astype(np.float64)
+    expected = [(a**each).astype(dtype) for each in (n, n.astype(np.uint8), 2**24 + 1)]
+    check(
+        lambda x, n: (x**n, ct.pow(x, n.astype(ct.uint8)), x ** (2**24 + 1)),
+        [x, n],
+        [each.astype(np.float64) for each in expected],
+        dtype,
+    )
+
+
+def test_functions_by_name():
+    x, y = integer_pairs(np.int16)
+    y = y % 15 + 1
+    names = {
+        **{name: name for name in ("mod", "equal", "not_equal", "greater", "less")},
+        **{name: name for name in ("greater_equal", "less_equal")},
+        **{name: name for name in ("bitwise_and", "bitwise_or", "bitwise_xor")},
+        "floordiv": "floor_divide",
+        "bitwise_lshift": "left_shift",
+        "bitwise_rshift": "right_shift",
+    }
+
+    def function(x, y):
+        binary = (getattr(ct, name)(x, y) for name in ct.static_iter(names))
+        return *binary, ct.negative(x), ct.bitwise_not(x), ct.abs(x)
+
+    expected = [getattr(np, name)(x, y) for name in names.values()]
+    check(function, [x, y], [*expected, -x, ~x, abs(x)])
+
+
 def test_approximations_stay_close():
     x = np.linspace(0.1, 4, 128, dtype=np.float32)
     a, approx = x.astype(np.float64), ct.RoundingMode.APPROX

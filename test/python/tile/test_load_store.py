@@ -173,6 +173,21 @@ def test_slices_have_their_own_bounds():
     assert (y[[0, 8]] == -1).all()
 
 
+def test_arrays_from_foreign_pointers():
+    @ct.kernel
+    def windows(x, y, first, out):
+        pointer = (x if first else y).slice(0, 2, x.shape[0]).foreign_pointer
+        ct.static_assert(pointer.dtype == ct.foreign_pointer_dtype(ct.int16))
+        view = ct.Array.from_foreign(pointer, (ct.int64(3), 5), (2, x.strides[0]))
+        ct.store(out, (0, 0), ct.load(view, (0, 0), (4, 8)))
+
+    x, out = numbered(16, dtype=np.int16), np.ones((4, 8), np.int16)
+    for first, source in [(True, x), (False, -x)]:
+        run(windows, x, -x, first, out)
+        rows = [source[start : start + 5] for start in (2, 4, 6)]
+        assert_same(out, np.pad(rows, [(0, 1), (0, 3)]))
+
+
 def test_tiled_view_with_overlapping_steps():
     @ct.kernel
     def windows(x, y):
