@@ -122,6 +122,8 @@ def _install() -> None:
     _supply("compiler", **_public("compile_ptx", "compile_ptx_for_current_device"))
     _supply("cudadrv.driver", _have_nvjitlink=lambda: True)
     _supply("cudadrv.nvrtc", _get_nvrtc_version=lambda: (13, 0), find_closest_arch=tuple)
+    _supply("cudadrv.devicearray", from_array_like=smalti.cuda.device_array_like)
+    _supply("kernels.transpose", transpose=lambda a, b: b.copy_to_device(a.T))
     _supply("misc.special", **_public("literal_unroll"))
     _supply(
         "np.numpy_support",

@@ -7,6 +7,7 @@ from smalti.cuda import config, cudadrv, errors, experimental, extending, types
 from smalti.cuda._allocation import const, local, shared
 from smalti.cuda._arguments import In, InOut, Out
 from smalti.cuda._extern import declare_device
+from smalti.cuda._guvectorize import guvectorize
 from smalti.cuda._host_arrays import (
     as_cuda_array,
     device_array,
@@ -100,7 +101,10 @@ from smalti.cuda._intrinsics.warps import (
 )
 from smalti.cuda._iteration import literal_unroll
 from smalti.cuda._jit import jit
+from smalti.cuda._reduce import Reduce
+from smalti.cuda._reduce import Reduce as reduce
 from smalti.cuda._typeof import from_dtype, typeof
+from smalti.cuda._vectorize import vectorize
 from smalti.cuda.cudadrv import devicearray, devices, driver
 from smalti.cuda.cudadrv.devices import gpus, require_context
 from smalti.cuda.cudadrv.driver import (
@@ -120,6 +124,7 @@ __all__ = [
     "MemoryInfo",
     "MemoryPointer",
     "Out",
+    "Reduce",
     "activemask",
     "all_sync",
     "any_sync",
@@ -164,6 +169,7 @@ __all__ = [
     "grid",
     "gridDim",
     "gridsize",
+    "guvectorize",
     "inline_ptx",
     "is_available",
     "is_bfloat16_supported",
@@ -198,6 +204,7 @@ __all__ = [
     "profile_start",
     "profile_stop",
     "profiling",
+    "reduce",
     "require_context",
     "select_device",
     "selp",
@@ -224,6 +231,7 @@ __all__ = [
     "to_device",
     "typeof",
     "types",
+    "vectorize",
     "warpsize",
 ]
 
@@ -232,6 +240,8 @@ _LAZY = ("bf16", "cg", "fp8", "fp16", "libdevice", "random", "vector", "vector_t
 
 
 def __getattr__(name: str) -> _Any:
+    if name in types.__all__:
+        return getattr(types, name)
     if name in _LAZY:
         return _importlib.import_module(f"{__name__}.{name}")
     if name[-1:].isdigit() and hasattr(vectors := __getattr__("vector_types"), name):

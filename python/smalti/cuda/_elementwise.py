@@ -3,28 +3,72 @@
 from typing import Any
 
 from smalti import cuda
+from smalti.cuda import types
+from smalti.cuda.extending import overload, register_jitable
 
-_THREADS = 256
+THREADS = 256
 _MAX_BLOCKS = 1 << 22
 
 
-def unravel(index: Any, shape: Any) -> Any:
-    """In a kernel, the indices of the element that comes at `index` in C order."""
+@register_jitable
+def _unravel(flat: Any, shape: Any) -> Any:
+    """The indices of the element that comes at `flat` in C order."""
     if len(shape) == 1:
-        return (index,)
-    return unravel(index // shape[-1], shape[:-1]) + (index % shape[-1],)  # noqa: RUF005
+        return (flat,)
+    return _unravel(flat // shape[-1], shape[:-1]) + (flat % shape[-1],)  # noqa: RUF005
+
+
+def _at(operands: Any, index: Any) -> Any:
+    """In a kernel, a tuple with each array indexed and each number as it is."""
+
+
+@overload(_at)
+def _choose_at(operands: Any, index: Any) -> Any:
+    if len(operands) == 0:
+        return lambda operands, index: ()
+    if isinstance(operands[0], types.Array):
+        return lambda operands, index: (operands[0][index],) + _at(operands[1:], index)  # noqa: RUF005
+    return lambda operands, index: operands[:1] + _at(operands[1:], index)
+
+
+def storing(function: Any) -> Any:
+    """A kernel that sets each element of an array to `function` of the operands'."""
+
+    def vectorized(out: Any, operands: Any) -> None:
+        for flat in range(cuda.grid(1), out.size, cuda.gridsize(1)):
+            index = _unravel(flat, out.shape)
+            out[index] = function(*_at(operands, index))
+
+    return cuda.jit(vectorized)
+
+
+def calling(function: Any) -> Any:
+    """A kernel that calls `function` on the arrays' parts at each index of a shape."""
+
+    def guvectorized(count: Any, shape: Any, operands: Any) -> None:
+        for flat in range(cuda.grid(1), count, cuda.gridsize(1)):
+            function(*_at(operands, _unravel(flat, shape)))
+
+    return cuda.jit(guvectorized)
 
 
 def launch(kernel: Any, count: int, stream: object, *args: object) -> None:
     """Launches a kernel whose threads stride over `count` elements."""
     if count:
-        kernel[min(-(-count // _THREADS), _MAX_BLOCKS), _THREADS, stream](*args)
+        kernel[min(-(-count // THREADS), _MAX_BLOCKS), THREADS, stream](*args)
 
 
+def quiet(kernel: Any) -> Any:
+    """Keeps a kernel whose grid the user does not choose from warning about it."""
+    kernel._warn_of_grid = lambda blocks: True
+    return kernel
+
+
+@quiet
 @cuda.jit
 def _copy(to: Any, source: Any) -> None:
     for flat in range(cuda.grid(1), to.size, cuda.gridsize(1)):
-        index = unravel(flat, to.shape)
+        index = _unravel(flat, to.shape)
         to[index] = source[index]
 
 

@@ -1,0 +1,62 @@
+"""Brings the arguments of a ufunc or a reduction to the device."""
+
+from typing import Any
+
+import numpy as np
+
+from smalti.cuda import _typeof, types
+from smalti.cuda._host_arrays import as_cuda_array, is_cuda_array, to_device
+from smalti.cuda.cudadrv import _copies, _current
+from smalti.cuda.cudadrv._streams import Stream, as_stream
+from smalti.cuda.cudadrv.devicearray import DeviceNDArray
+
+
+def read(value: Any) -> Any:
+    """One of our device arrays if `value` is on a device, and else a NumPy array."""
+    if isinstance(value, DeviceNDArray):
+        return value
+    return as_cuda_array(value) if is_cuda_array(value) else np.asarray(value)
+
+
+def read_output(value: Any) -> Any:
+    if not is_cuda_array(value) and not isinstance(value, np.ndarray):
+        raise TypeError(
+            f"an output is an array; got a value of type {type(value).__name__}"
+        )
+    return read(value)
+
+
+def on_device(value: object) -> bool:
+    return isinstance(value, DeviceNDArray)
+
+
+def queue(stream: object) -> Stream:
+    return as_stream(stream, _current.ordinal())
+
+
+def upload(value: Any, stream: Stream) -> DeviceNDArray:
+    array: DeviceNDArray = to_device(value, stream)
+    return array
+
+
+def copied(array: DeviceNDArray, dtype: np.dtype, stream: Stream) -> DeviceNDArray:
+    copy = array._allocate(array._layout.without_gaps(dtype.itemsize), dtype)
+    _copies.assign(copy, array, stream)
+    return copy
+
+
+def download(array: DeviceNDArray, to: np.ndarray | None, stream: Stream) -> Any:
+    host = array.copy_to_host(to, stream)
+    stream.synchronize()
+    return host
+
+
+def dtype_of(kind: types.Type) -> np.dtype:
+    """The dtype of an array of `kind`, or of `kind` itself if it is an array."""
+    if isinstance(kind, types.Array | types.EnumMember):
+        kind = kind.dtype
+    return _typeof.as_dtype(kind)
+
+
+def describe(dtypes: Any) -> str:
+    return f"({', '.join(map(str, dtypes))})"
