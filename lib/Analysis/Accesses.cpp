@@ -41,6 +41,10 @@ Accesses::Accesses(func::FuncOp kernel) {
     if (acquires(access))
       acquirers.push_back(access);
   });
+  kernel.walk([&](simt::GridDependencyOp op) {
+    if (op.getKind() == simt::GridDependencyKind::Wait)
+      gridWaits.push_back(op);
+  });
   // A block that never sees another's signal has nothing to wait for.
   if (!mayCommunicate())
     acquirers.clear();

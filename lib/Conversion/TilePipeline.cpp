@@ -25,6 +25,7 @@ void smalti::buildTileToSchedPipeline(OpPassManager &pm) {
   OpPassManager &kernels = pm.nest<func::FuncOp>();
   kernels.addPass(createExpand());
   kernels.addPass(createSimplify());
+  kernels.addPass(createVersionLoops());
   kernels.addPass(createGuardMasks());
   kernels.addPass(createContract());
   kernels.addPass(createPlan());

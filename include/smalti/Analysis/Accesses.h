@@ -16,8 +16,9 @@ class Accesses {
 public:
   explicit Accesses(mlir::func::FuncOp kernel);
 
-  /// Whether `op` is a load that may run at any earlier time, or twice: the
-  /// kernel never writes its alias group, and cannot wait for it to be written.
+  /// Whether `op` is a load that may run at any time since the last grid wait,
+  /// or twice: the kernel never writes its alias group, and cannot wait for it
+  /// to be written.
   bool isFreeLoad(mlir::Operation *op) const;
 
   /// Whether `access` is a free load that no release has to wait for either.
@@ -33,7 +34,12 @@ public:
 
   llvm::ArrayRef<tile::AccessOpInterface> getAll() const { return all; }
 
+  /// Where the kernel waits for the one before it. Even a free load must not
+  /// pass these, and what it reads may change until then.
+  llvm::ArrayRef<mlir::Operation *> getGridWaits() const { return gridWaits; }
+
 private:
+  llvm::SmallVector<mlir::Operation *> gridWaits;
   llvm::SmallVector<tile::AccessOpInterface> all, acquirers;
   llvm::SmallDenseSet<uint32_t> writtenGroups;
 };

@@ -38,6 +38,25 @@ def Simplify : KernelPass<"tile-simplify"> {
   }];
 }
 
+def VersionLoops : KernelPass<"tile-version-loops"> {
+  let summary = "Keeps a row in registers if several passes find it one tile";
+  let description = [{
+    Loops at the top of a kernel with no product may take the same steps and
+    load the same tiles, as the passes of a norm or a softmax over a long row
+    do. They get a second version, with no loops and each load once, that runs
+    if they take one step.
+
+    ```mlir
+    scf.if %one_step {
+      %x = tile.load ...  // serves all passes
+    } else {
+      scf.for ... { tile.load ... }
+      scf.for ... { tile.load ... }
+    }
+    ```
+  }];
+}
+
 def GuardMasks : KernelPass<"tile-guard-masks"> {
   let summary = "Lets only the steps at a mask's edge pay for it";
   let description = [{

@@ -132,6 +132,19 @@ Value Emitter::castFloat(Value value, Type from, Type to) {
                                      value);
 }
 
+unsigned Emitter::getSteadyRegisters(Value value) const {
+  LayoutAttr layout = getLayout(value);
+  if (!layout || !value.getDefiningOp<arith::CmpIOp>())
+    return 0;
+  TileBits bits(layout.getShape());
+  unsigned steady = 0;
+  for (unsigned dim : llvm::seq(bits.getRank()))
+    for (unsigned bit :
+         llvm::seq(llvm::Log2_64(indices.get(value, dim).constancy)))
+      steady |= layout.getRegister(bits.unpack(bits.getBit(dim, bit)));
+  return steady;
+}
+
 void Emitter::emitElementwise(Operation *op) {
   auto getElements = [](TypeRange types) {
     return llvm::map_to_vector(
@@ -171,7 +184,9 @@ void Emitter::emitElementwise(Operation *op) {
     operands.push_back(get(operand));
   // After a broadcast, many registers have the same operands.
   std::map<SmallVector<void *, 3>, Scalars> known;
-  for (unsigned index : llvm::seq(getNumRegisters(op->getResult(0)))) {
+  unsigned steady = getSteadyRegisters(op->getResult(0));
+  for (unsigned place : llvm::seq(getNumRegisters(op->getResult(0)))) {
+    unsigned index = place & ~steady;
     Scalars scalars;
     SmallVector<void *, 3> key;
     for (Scalars &operand : operands) {

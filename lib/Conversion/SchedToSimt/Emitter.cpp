@@ -72,6 +72,9 @@ LogicalResult Emitter::checkLayouts(Operation *op) {
              << layout.getNumRegisters() << " elements of this tile, and the "
              << "limit is " << maxRegisters << "; use smaller tiles";
   }
+  if (isa<tile::PrintOp, tile::AssertOp>(op) &&
+      llvm::any_of(op->getOperands(), tile::isTile))
+    return op->emitOpError("has a tile; run tile-expand first");
   if (auto user = dyn_cast<ScratchOpInterface>(op))
     if (!user.getOffset() && user.getScratchBytes())
       return op->emitOpError("has not been allocated its shared memory");
@@ -87,13 +90,14 @@ LogicalResult Emitter::emit(Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<arith::MulFOp, tile::BlockIdOp, tile::NumBlocksOp, tile::IotaOp,
             tile::SplatOp, tile::GatherOp, tile::ScatterOp, tile::AtomicOp,
-            tile::MapOp, ConvertLayoutOp, StageOp, ReadOp, TakeOp, MmaOp,
-            MmaStartOp, MmaAsyncOp, MmaWaitOp, ChannelOp, AcquireOp, CommitOp,
-            WaitOp, ReleaseOp, CopyOp, TakeTurnOp, PassTurnOp, TmaLoadOp,
-            TmaStoreOp>([&](auto op) {
-        lower(op);
-        return success();
-      })
+            tile::MapOp, tile::PrintOp, tile::AssertOp, simt::GridDependencyOp,
+            ConvertLayoutOp, StageOp, ReadOp, TakeOp, MmaOp, MmaStartOp,
+            MmaAsyncOp, MmaWaitOp, ChannelOp, AcquireOp, CommitOp, WaitOp,
+            ReleaseOp, CopyOp, TakeTurnOp, PassTurnOp, TmaLoadOp, TmaStoreOp>(
+          [&](auto op) {
+            lower(op);
+            return success();
+          })
       .Case<tile::AssumeOp, tile::ItemOp, ViewOp>([&](Operation *op) {
         lowered[op->getResult(0)] = get(op->getOperand(0));
         return success();
@@ -113,6 +117,7 @@ LogicalResult Emitter::emit(Operation *op) {
           [&](Operation *op) { return emitControlFlow(op); })
       .Default([&](Operation *op) -> LogicalResult {
         if (op->getNumResults() == 0 || op->getNumRegions() ||
+            isa<tile::EncodeOp, tile::DecodeOp>(op) ||
             !(op->hasTrait<OpTrait::Elementwise>() ||
               isa<LLVM::GEPOp, LLVM::IntToPtrOp, simt::SpecialRegisterOp,
                   ub::PoisonOp>(op)) ||
@@ -203,7 +208,7 @@ LogicalResult Emitter::emitControlFlow(Operation *op) {
 }
 
 //===----------------------------------------------------------------------===//
-// Roles and the grid
+// Roles, the grid, and what a block does once
 //===----------------------------------------------------------------------===//
 
 template <typename OpT> static bool blockHolds(Block &block) {
@@ -318,4 +323,20 @@ void Emitter::lower(tile::NumBlocksOp op) {
           ? getHiddenParameter(b.getI32Type(), simt::gridExtentAttrName,
                                op.getAxisAttr())
           : readAxis(b, role, SpecialRegister::GridDimX, op.getAxis())};
+}
+
+void Emitter::lower(tile::PrintOp op) {
+  b.when(b.equals(role.thread, 0), [&] {
+    simt::PrintOp::create(b, op.getFormat(), flatten(op.getValues()));
+  });
+}
+
+void Emitter::lower(tile::AssertOp op) {
+  Value holds = getScalar(op.getCondition());
+  b.when(b.flip(holds, -1), [&] {
+    b.when(b.equals(role.thread, 0),
+           [&] { simt::AssertOp::create(b, holds, op.getMessage()); });
+    // The other threads must not go on to what the assertion guards.
+    role.synchronize(b);
+  });
 }

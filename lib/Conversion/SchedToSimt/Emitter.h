@@ -44,10 +44,16 @@ private:
                                  mlir::Attribute value);
   void lower(tile::BlockIdOp op);
   void lower(tile::NumBlocksOp op);
+  void lower(tile::PrintOp op);
+  void lower(tile::AssertOp op);
+  void lower(simt::GridDependencyOp op) { b.clone(*op); }
 
   // Elementwise.cpp
   mlir::LogicalResult emitConstant(mlir::arith::ConstantOp op);
   void emitElementwise(mlir::Operation *op);
+  /// The bits of a register's index that the comparison `value` does not depend
+  /// on, as when an aligned run meets an aligned bound.
+  unsigned getSteadyRegisters(mlir::Value value) const;
   mlir::LogicalResult emitShapeChange(mlir::Operation *op);
   void lower(tile::MapOp op);
   void lower(tile::IotaOp op);

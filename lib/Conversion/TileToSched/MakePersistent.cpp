@@ -40,9 +40,11 @@ struct Dependence {
 
 /// The order of the logical blocks.
 struct Order {
-  /// If not zero, the blocks go along y in bands this wide in x, so that those
-  /// that run together cover a square and find each other's loads in L2.
+  /// If not zero, the blocks go along the second of `axes` in bands this wide
+  /// in the first, so that those that run together cover a square and find each
+  /// other's loads in L2.
   int64_t band = 0;
+  std::array<unsigned, gridRank> axes = {0, 1, 2};
   /// The axis, if any, along which the blocks' lengths vary. Each resident
   /// block then takes one from either end of it in turn.
   std::optional<unsigned> folded;
@@ -115,16 +117,17 @@ Value StepMapper::pairUpEnds(Value step, Value first, Value resident) {
 void StepMapper::split(Value index, const Order &order) {
   ids.resize(gridRank);
   if (order.band) {
+    auto [x, y, z] = order.axes;
     Value inPlane, inBand, band, width = constant(order.band);
-    std::tie(ids[2], inPlane) = divide(index, mul(extents[0], extents[1]));
-    Value rows = min(width, extents[0]);
-    std::tie(band, inBand) = divide(inPlane, mul(rows, extents[1]));
+    std::tie(ids[z], inPlane) = divide(index, mul(extents[x], extents[y]));
+    Value rows = min(width, extents[x]);
+    std::tie(band, inBand) = divide(inPlane, mul(rows, extents[y]));
     Value top = mul(band, rows);
-    std::tie(ids[1], ids[0]) = divide(inBand, min(sub(extents[0], top), rows));
-    ids[0] = add(ids[0], top);
+    std::tie(ids[y], ids[x]) = divide(inBand, min(sub(extents[x], top), rows));
+    ids[x] = add(ids[x], top);
     return;
   }
-  SmallVector<unsigned, gridRank> axes = {0, 1, 2};
+  std::array<unsigned, gridRank> axes = order.axes;
   std::swap(axes[0], axes[order.folded.value_or(0)]);
   for (unsigned axis : ArrayRef(axes).drop_back())
     std::tie(index, ids[axis]) = divide(index, extents[axis]);
@@ -267,6 +270,30 @@ static bool canPair(const Accesses &accesses, ArrayRef<Operation *> fills) {
          llvm::any_of(fills, llvm::IsaPred<tile::LoadOp>);
 }
 
+/// The bytes of a step's loads, by the axes that they depend on.
+using StepBytes = std::array<int64_t, 1 << gridRank>;
+
+/// Looks for two axes such that some loads depend on only the one, and some on
+/// only the other. Failing that, a load along both x and y may yet be shared,
+/// as a group's matrix is.
+static void chooseBands(const StepBytes &bytes, Order &order) {
+  auto along = [&](unsigned axis, unsigned without) {
+    int64_t sum = 0;
+    for (auto [axes, count] : llvm::enumerate(bytes))
+      sum += axes >> axis & 1 && !(axes >> without & 1) ? count : 0;
+    return sum;
+  };
+  for (std::array axes : {order.axes, {1, 2, 0}, {0, 2, 1}}) {
+    if (along(axes[0], axes[1]) && along(axes[1], axes[0])) {
+      order.axes = axes;
+      break;
+    }
+  }
+  int64_t first = along(order.axes[0], order.axes[1]);
+  if (int64_t second = along(order.axes[1], gridRank); first && second)
+    order.band = first < second ? 16 : 8;
+}
+
 static std::optional<Order> chooseOrder(func::FuncOp kernel,
                                         const Hardware &hardware) {
   SmallVector<Operation *> fills = getFills(kernel);
@@ -274,15 +301,14 @@ static std::optional<Order> chooseOrder(func::FuncOp kernel,
   if (fills.empty() || accesses.mayCommunicate() || hardware.isStandalone)
     return std::nullopt;
 
-  // The bytes of a step's loads, by the axes that they depend on.
-  std::array<int64_t, 1 << gridRank> bytes = {};
+  StepBytes bytes = {};
   Slice control;
   for (Operation *fill : fills) {
     control.addControl(fill);
     Slice place;
     place.add(fill);
     if (getEnclosingLoop(fill))
-      bytes[Dependence(place).axes & 3] +=
+      bytes[Dependence(place).axes] +=
           tile::getTileBytes(fill->getResult(0).getType());
   }
   Order order;
@@ -308,9 +334,7 @@ static std::optional<Order> chooseOrder(func::FuncOp kernel,
     order.folded = llvm::countr_zero(length.axes);
     return order;
   }
-  // A load along both axes may yet be shared, as a group's matrix is.
-  if (int64_t alongY = bytes[2] + bytes[3]; bytes[1] && alongY)
-    order.band = bytes[1] < alongY ? 16 : 8;
+  chooseBands(bytes, order);
   order.isPaired = mayPair;
   return order;
 }

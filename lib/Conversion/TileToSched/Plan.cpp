@@ -98,32 +98,39 @@ static unsigned chooseProductWarps(ArrayRef<tile::MmaOp> products) {
   return (divides ? 2 : 1) * warpgroupWarps;
 }
 
-/// Four warps once each thread has a vector to load, and more once it would
-/// hold more than 32 elements.
-static unsigned chooseElementwiseWarps(func::FuncOp kernel) {
-  int64_t warps = 1;
+/// How many elements each of the kernel's tiles has.
+static SmallVector<int64_t> getTileSizes(func::FuncOp kernel) {
+  SmallVector<int64_t> sizes = {1};
   kernel.walk([&](Operation *op) {
-    for (Type type : op->getResultTypes()) {
-      if (auto tile = dyn_cast<RankedTensorType>(type)) {
-        int64_t elements = tile.getNumElements();
-        int64_t wanted = std::max(std::min<int64_t>(elements / 256, 4),
-                                  std::min<int64_t>(elements / 1024, 16));
-        warps = std::max(warps, std::min(wanted, (elements & -elements) / 64));
-      }
-    }
+    for (Type type : op->getResultTypes())
+      if (auto tile = dyn_cast<RankedTensorType>(type))
+        sizes.push_back(tile.getNumElements());
   });
+  return sizes;
+}
+
+/// Four warps once each thread has a vector to load, and more once it would
+/// hold more than 32 elements. A long reduction, and the scalar work that
+/// follows it, costs each warp the same, so there the 32 come first.
+static unsigned chooseElementwiseWarps(func::FuncOp kernel) {
+  int64_t warps = 1, eager = 4;
+  kernel.walk([&](tile::ReduceOp op) {
+    if (tile::getShape(op.getOperand(0))[op.getAxis()] > 256)
+      eager = 1;
+  });
+  for (int64_t elements : getTileSizes(kernel)) {
+    int64_t wanted = std::max(std::min(elements / 256, eager),
+                              std::min<int64_t>(elements / 1024, 16));
+    warps = std::max(warps, std::min(wanted, (elements & -elements) / 64));
+  }
   return llvm::bit_floor(uint64_t(warps));
 }
 
 /// How many blocks of `warps` share the tiles, so that a thread holds no more
 /// than 32 elements of any, or as many as the user asked for.
 static unsigned chooseCluster(func::FuncOp kernel, unsigned warps) {
-  int64_t most = 1;
-  kernel.walk([&](Operation *op) {
-    for (Type type : op->getResultTypes())
-      if (auto tile = dyn_cast<RankedTensorType>(type))
-        most = std::max(most, tile.getNumElements());
-  });
+  SmallVector<int64_t> sizes = getTileSizes(kernel);
+  int64_t most = *llvm::max_element(sizes);
   int64_t threads = warps * warpSize;
   int64_t wanted = getHint(kernel, "num_ctas").value_or(most / (32 * threads));
   return llvm::bit_floor(std::clamp<uint64_t>(

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import smalti
 import smalti.tile as ct
 from products import assert_product, exact, random, run
 from tolerances import assert_close
@@ -286,3 +287,25 @@ def test_hints_on_loads(monkeypatch, latency, allow_tma, expected):
     assert_product(c, product, 384)
     assert expected in report
     assert ("store: TMA" in report) == allow_tma
+
+
+@pytest.mark.parametrize("axes", [(0, 1, 2), (1, 0, 2), (2, 0, 1)], ids=str)
+def test_a_batch_of_products_goes_in_bands_whatever_its_axis(axes):
+    @ct.kernel
+    def batched(a, b, out):
+        batch, i, j = ct.bid(axes[0]), ct.bid(axes[1]), ct.bid(axes[2])
+        total = ct.zeros((64, 64), ct.float32)
+        for k in range(ct.num_tiles(a, 2, (1, 64, 64))):
+            x = ct.load(a, (batch, i, k), (1, 64, 64)).reshape((64, 64))
+            y = ct.load(b, (batch, k, j), (1, 64, 64)).reshape((64, 64))
+            total = ct.mma(x, y, total)
+        ct.store(out, (batch, i, j), total[None])
+
+    rng = np.random.default_rng(0)
+    a, b = (rng.integers(0, 3, s).astype("e") for s in [(2, 600, 72), (2, 72, 136)])
+    out = np.zeros((2, 600, 136), np.float32)
+    ct.launch(
+        None, tuple(np.array([2, 10, 3])[np.argsort(axes)].tolist()), batched, (a, b, out)
+    )
+    assert np.array_equal(out, a.astype("f") @ b.astype("f"))
+    assert "in bands" in smalti.compile(batched, (a, b, out), arch="sm_90").explain()

@@ -55,3 +55,26 @@ def test_a_loop_that_reduces_large_tiles_is_prefetched(arch):
     report = run(kernel, (2,), x, y)()
     np.testing.assert_array_equal(y, x - x.max(1, keepdims=True))
     assert "stages" in report
+
+
+@pytest.mark.parametrize("columns", [0, 200, 256, 264, 700])
+def test_passes_over_a_row_of_any_number_of_tiles(columns):
+    @ct.kernel
+    def center(x, out, peaks):
+        row, steps = ct.bid(0), ct.num_tiles(x, 1, (1, 256))
+        peak = ct.zeros((1, 256), x.dtype)
+        for step in range(steps):
+            peak = ct.maximum(peak, ct.load(x, (row, step), (1, 256)))
+        top = ct.max(peak)
+        for step in range(steps):
+            inside = step * 256 + ct.arange(256, dtype=ct.int32) < x.shape[1]
+            tile = ct.load(x, (row, step), (1, 256))
+            ct.store(out, (row, step), ct.where(inside, tile - top, 1))
+        ct.store(peaks, row, top)
+
+    x = np.random.default_rng(0).integers(0, 1000, (3, columns), np.int32)
+    out, peaks = np.ones((3, 768), np.int32), np.ones(3, np.int32)
+    ct.launch(None, (3,), center, (x, out, peaks))
+    assert np.array_equal(peaks, x.max(1, initial=0))
+    assert np.array_equal(out[:, :columns], x - peaks[:, None])
+    assert np.all(out[:, columns:] == 1)
