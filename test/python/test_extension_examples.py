@@ -1,8 +1,10 @@
 """The examples of functions that cuTile lacks, against NumPy."""
 
 import numpy as np
+import pytest
 
 from examples.dropout import dropout
+from examples.hamming import hamming
 from examples.sampling import nucleus, route
 from tolerances import assert_close
 
@@ -40,3 +42,11 @@ def test_nucleus():
     ordered = -np.sort(-scores)
     last = (softmax(ordered).cumsum(1) < 0.9).sum(1)
     assert np.array_equal(cutoffs, ordered[np.arange(5), last])
+
+
+@pytest.mark.gpu
+def test_hamming():
+    words = np.random.default_rng(0).integers(0, 2**32, (101, 6), np.uint32)
+    distances = np.zeros(100, np.int32)
+    hamming(words[1:], words[0], distances)
+    assert np.array_equal(distances, np.bitwise_count(words[1:] ^ words[0]).sum(1))

@@ -103,7 +103,7 @@ static Scalars pick(const Scalars &values, ArrayRef<unsigned> indices) {
 void Emitter::lower(tile::GatherOp op) {
   Type element = getStorageType(op.getType());
   Scalars offsets = get(op.getOffsets()), others = get(op.getOther());
-  bool isReadOnly = accesses.isFreeLoad(op);
+  bool isReadOnly = accesses.isFreeLoad(op) && accesses.getGridWaits().empty();
   Value isOwner;
   if (op.getOrder() != simt::MemoryOrder::Weak && getLayout(op))
     isOwner = getOwnerPredicate(op);

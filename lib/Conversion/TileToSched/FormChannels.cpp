@@ -6,6 +6,7 @@
 // released before its load can run again, so neither can wait for ever.
 
 #include "Decisions.h"
+#include "smalti/Analysis/Accesses.h"
 #include "smalti/Dialect/Sched/TmaBoxes.h"
 
 namespace smalti {
@@ -146,6 +147,8 @@ static void formChannels(func::FuncOp kernel, const Hardware &hardware) {
   Slice producer, consumer;
   for (Operation *load : loads)
     producer.add(load);
+  for (Accesses accesses(kernel); Operation *wait : accesses.getGridWaits())
+    producer.add(wait);
   // The consumer needs to know when a load runs, but not what it loads.
   consumer.treatAsInputs(loads);
   kernel.front().walk([&](Operation *op) {

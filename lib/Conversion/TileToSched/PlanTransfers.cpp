@@ -137,6 +137,8 @@ static SmallVector<Operation *> findCandidates(const Accesses &accesses) {
     if (!isFactor && !gains)
       continue;
     Slice slice = getInputs(load);
+    for (Operation *wait : accesses.getGridWaits())
+      slice.addControl(wait);
     bool isFree = accesses.isFreeLoad(load);
     if (isFree && llvm::all_of(slice.getOps(), [&](Operation *op) {
           return isControlFlow(op) || accesses.isFreeLoad(op) ||

@@ -115,6 +115,11 @@ from smalti.tile._errors import (
     TileValueError,
 )
 from smalti.tile._foreign import foreign_pointer_dtype
+from smalti.tile._hardware import (
+    grid_dependency_control_launch_dependents,
+    grid_dependency_control_wait,
+    inline_ptx,
+)
 from smalti.tile._indexed import (
     Slice,
     atomic_add,
@@ -143,6 +148,7 @@ from smalti.tile._parts import (
 )
 from smalti.tile._random import philox, rand, randn
 from smalti.tile._reductions import argmax, argmin, max, min, prod, reduce, sum
+from smalti.tile._reports import assert_, print, printf
 from smalti.tile._scans import cumprod, cumsum, scan
 from smalti.tile._shapes import broadcast_to, expand_dims, permute, reshape, transpose
 from smalti.tile._sorting import sort, topk
@@ -184,6 +190,7 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "assert_",
     "assume_divisible_by",
     "astile",
     "astype",
@@ -237,6 +244,9 @@ __all__ = [
     "gather",
     "greater",
     "greater_equal",
+    "grid_dependency_control_launch_dependents",
+    "grid_dependency_control_wait",
+    "inline_ptx",
     "insert",
     "int8",
     "int16",
@@ -269,6 +279,8 @@ __all__ = [
     "permute",
     "philox",
     "pow",
+    "print",
+    "printf",
     "prod",
     "rand",
     "randn",

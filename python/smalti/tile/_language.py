@@ -8,11 +8,13 @@ from typing import Any
 from smalti.frontend.emitter import Language, Span, StaticEvalError, StaticRaiseError
 from smalti.frontend.values import NUMBERS, Composite, describe
 from smalti.tile import _errors as errors
+from smalti.tile import _reports
 from smalti.tile._arithmetic import maximum, minimum, where
 from smalti.tile._casts import cast
 from smalti.tile._constructors import integer_scalar
 from smalti.tile._dtypes import Number, bool_, dtype_of, find_dtype, int32, int64
 from smalti.tile._elementwise import is_positive
+from smalti.tile._hardware import apply_to_elements
 from smalti.tile._tile import Tile, as_tile, numpy_dtype
 
 
@@ -99,10 +101,6 @@ def _number(kind: type[int] | type[float]) -> Callable[..., Number]:
     return builtin
 
 
-def _print(*arguments: object, **keywords: object) -> None:
-    raise errors.TileUnsupportedFeatureError("a kernel cannot print")
-
-
 _BUILTINS: dict[object, Callable[..., Any]] = {
     range: _range,
     min: _extremum(minimum),
@@ -110,13 +108,15 @@ _BUILTINS: dict[object, Callable[..., Any]] = {
     bool: lambda value=False, /: _truth(value),
     int: _number(int),
     float: _number(float),
-    print: _print,
+    print: _reports.print,
 }
 
 
 def _substitute(callee: Any) -> Callable[..., Any] | None:
     if getattr(callee, "__module__", None) == builtins.__name__:
         return _BUILTINS.get(callee)
+    if type(callee).__module__.startswith("smalti.cuda.") and hasattr(callee, "py_func"):
+        return functools.partial(apply_to_elements, callee)
     return find_dtype(callee) if callable(callee) else None
 
 

@@ -4,6 +4,7 @@
 // goes into one. A larger tile is printed by loops.
 
 #include "Expand.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace smalti;
@@ -100,6 +101,11 @@ Values tile::expand(TileBuilder &b, PrintOp op) {
   return {};
 }
 
+/// The format that prints `text`.
+static std::string escape(StringRef text) {
+  return llvm::join(llvm::split(text, '%'), "%%");
+}
+
 Values tile::expand(TileBuilder &b, AssertOp op) {
   Value condition = op.getCondition();
   if (isTile(condition)) {
@@ -107,6 +113,22 @@ Values tile::expand(TileBuilder &b, AssertOp op) {
       condition = b.reduce<arith::AndIOp>(condition, axis);
     condition = ItemOp::create(b, condition);
   }
+  // The GPU's own report names the resident block, not the logical one.
+  auto failed = scf::IfOp::create(b, b.apply<arith::XOrIOp>(condition, 1));
+  b.setInsertionPoint(failed.thenYield());
+  std::string text = "assertion failed";
+  if (auto place = op.getLoc()->findInstanceOf<FileLineColLoc>())
+    text = llvm::formatv("{0}:{1}: {2}", place.getFilename().strref(),
+                         place.getLine(), text);
+  Values block;
+  for (unsigned axis : llvm::seq(3))
+    block.push_back(BlockIdOp::create(b, axis));
+  PrintOp::create(b,
+                  escape(text) + " in block (%d, %d, %d)" +
+                      (op.getMessage().empty() ? "" : ": ") +
+                      escape(op.getMessage()) + "\n",
+                  block);
+  b.setInsertionPointAfter(failed);
   AssertOp::create(b, condition, op.getMessage());
   return {};
 }

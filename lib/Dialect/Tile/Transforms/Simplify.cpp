@@ -166,6 +166,31 @@ static void accessOnce(AccessOpInterface access) {
   }
 }
 
+/// Checks that the code of `op`, with the functions that it calls, is the same
+/// whichever thread runs it.
+static LogicalResult checkMap(MapOp op) {
+  SetVector<Operation *> reached;
+  reached.insert(op);
+  auto check = [&](Operation *inner) -> WalkResult {
+    if (auto call = dyn_cast<func::CallOp>(inner))
+      reached.insert(
+          SymbolTable::lookupNearestSymbolFrom(call, call.getCalleeAttr()));
+    if (isa<simt::SimtDialect>(inner->getDialect()) &&
+        !isa<simt::ConstantDataOp, simt::DecodeFloatOp, simt::EncodeFloatOp,
+             simt::ExternCallOp, simt::FloatOp, simt::FloorDivOp,
+             simt::FloorModOp, simt::IndexOp, simt::InlinePtxOp,
+             simt::LocalArrayOp>(inner))
+      return inner->emitError("a function that is applied to a tile's elements "
+                              "cannot know its thread, work with others or "
+                              "have effects");
+    return WalkResult::advance();
+  };
+  for (size_t index = 0; index < reached.size(); ++index)
+    if (reached[index]->walk(check).wasInterrupted())
+      return failure();
+  return success();
+}
+
 /// Refuses what no later pass could make sense of.
 static LogicalResult checkKernel(func::FuncOp kernel) {
   if (!kernel.getBody().hasOneBlock() || kernel.getNumResults())
@@ -178,6 +203,8 @@ static LogicalResult checkKernel(func::FuncOp kernel) {
     if (op->getNumRegions() && !isControlFlow(op) &&
         !isa<ReduceOp, ScanOp, MapOp>(op))
       return op->emitOpError("is not supported in a tile kernel");
+    if (auto map = dyn_cast<MapOp>(op); map && failed(checkMap(map)))
+      return WalkResult::interrupt();
     for (Type type : op->getResultTypes()) {
       if (Type scalar = getElementTypeOrSelf(type);
           scalar.isIntOrFloat() && scalar.getIntOrFloatBitWidth() > 64)
