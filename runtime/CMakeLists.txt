@@ -9,6 +9,7 @@ add_library(smalti-runtime STATIC
   memory/Buffer.cpp
   memory/Reclaim.cpp
   memory/Staging.cpp
+  program/Program.cpp
   stream/Event.cpp
   stream/Stream.cpp)
 target_include_directories(smalti-runtime PUBLIC . include)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 import smalti.cuda
-from smalti.cuda import _typeof, errors, types
+from smalti.cuda import _dispatcher, _linking, _typeof, errors, types
 
 running_a_test = False
 
@@ -119,6 +119,8 @@ def _install() -> None:
     _supply("core", config=_module("config"), errors=errors)
     _module("core.config"), _module("core.errors")
     _supply("api", **_public("is_fp8_supported"))
+    _supply("cudadrv.linkable_code", **vars(_linking))
+    _supply("dispatcher", CUDADispatcher=_dispatcher.CUDADispatcher)
     _supply("compiler", **_public("compile_ptx", "compile_ptx_for_current_device"))
     _supply("cudadrv.driver", _have_nvjitlink=lambda: True)
     _supply("cudadrv.nvrtc", _get_nvrtc_version=lambda: (13, 0), find_closest_arch=tuple)

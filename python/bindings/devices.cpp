@@ -115,10 +115,7 @@ void smalti::python::bindDevices(nb::module_ &module) {
       .def("set_attribute",
            [](const rt::GpuKernel &self, int attribute, int value) {
              self.setAttribute(rt::cu::FunctionAttribute(attribute), value);
-           })
-      .def_prop_ro("module", [](const rt::GpuKernel &self) {
-        return reinterpret_cast<uintptr_t>(self.getModule());
-      });
+           });
   module.def("load_on_gpu", loadOnGpu);
   module.def("load_on_emulator", loadOnEmulator);
 

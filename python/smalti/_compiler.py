@@ -58,6 +58,8 @@ class Job:
         # What the front end has to say, for `explain`.
         self.remarks = remarks
         self.target = target
+        # Whether neither cache had it.
+        self.was_compiled = False
         self._module = module
         self._make_error = make_error
         text = module if isinstance(module, str) else _native.print_module(module)
@@ -92,6 +94,7 @@ class Job:
                 result.resources,
                 result.binary,
             )
+            artifact, self.was_compiled = self._finish(artifact), True
             _cache.write(self._key, artifact.to_bytes())
         for severity, text, chain in artifact.messages:
             if severity == "warning":
@@ -109,6 +112,10 @@ class Job:
         options = self._options()
         options.stop_after("ptx")
         return self._compile(options).ptx
+
+    def _finish(self, artifact: Artifact) -> Artifact:
+        """The last step before the cache, for a subclass to take."""
+        return artifact
 
     def _options(self) -> _native.CompileOptions:
         options = _native.CompileOptions()

@@ -79,7 +79,11 @@ def for_launch(device: int | None) -> Target:
     requested = _requested_arch()
     if device is None:
         return _target(requested or _HOPPER, None)
-    capability = _native.device_capability(device)
+    return for_capability(_native.device_capability(device), requested)
+
+
+def for_capability(capability: int, requested: str | None = None) -> Target:
+    """The target for a GPU of a compute capability, such as 90."""
     card = f"sm_{capability}"
     # Only Hopper has Hopper's instructions. The other architectures' carry forward.
     usable = [
@@ -88,8 +92,7 @@ def for_launch(device: int | None) -> Target:
         if int(arch[3:]) <= capability and (arch != _HOPPER or card == _HOPPER)
     ]
     if not usable:
-        name = _native.device_name(device)
-        raise RuntimeError(f"Smalti needs sm_80 or later, but the {name} is {card}")
+        raise RuntimeError(f"Smalti needs a GPU of sm_80 or later, and not {card}")
     if requested and requested not in usable:
         raise ValueError(
             f"SMALTI_ARCH is {requested}, but this {card} GPU runs {', '.join(usable)}"

@@ -1,4 +1,4 @@
-"""Finds the two parts of the CUDA toolkit that compiling for a GPU needs."""
+"""Finds the parts of the CUDA toolkit that compiling for a GPU needs."""
 
 import functools
 import os
@@ -15,6 +15,20 @@ _LIBDEVICE_FOLDERS = (
     "lib/nvidia-cuda-toolkit/libdevice",
     "cu13/nvvm/libdevice",
     "cuda_nvcc/nvvm/libdevice",
+)
+_LIBRARY_FOLDERS = (
+    "lib64",
+    "lib",
+    "lib/x86_64-linux-gnu",
+    "cu13/lib",
+    "cuda_nvrtc/lib",
+    "nvjitlink/lib",
+)
+_HEADER_FOLDERS = (
+    "include",
+    "targets/x86_64-linux/include",
+    "cu13/include",
+    "cuda_runtime/include",
 )
 _MAJOR_VERSIONS = (13, 12)
 _OLDEST_ASSEMBLER = (12, 8)
@@ -52,6 +66,25 @@ def assembler() -> tuple[str, str]:
     if too_new:
         return too_new
     raise _missing("the PTX assembler (ptxas 12.8 or later)")
+
+
+@functools.cache
+def library(name: str) -> str:
+    """The path of nvrtc or nvJitLink, of the same major version as the assembler."""
+    major = assembler()[1].partition(".")[0]
+    for path in _find(_LIBRARY_FOLDERS, f"lib{name}.so.{major}"):
+        return path
+    raise RuntimeError(
+        f"linking needs lib{name}.so.{major}, which is not under {', '.join(roots())}; "
+        f"run `pip install 'cuda-toolkit[nvrtc,nvjitlink,cudart]=={major}.*'`"
+    )
+
+
+def headers() -> list[str]:
+    """The folders of the toolkit's headers, if it has any."""
+    for path in _find(_HEADER_FOLDERS, "cuda_fp16.h"):
+        return [os.path.dirname(path), os.path.join(os.path.dirname(path), "cccl")]
+    return []
 
 
 def disassemble(cubin: bytes, option: str) -> str:

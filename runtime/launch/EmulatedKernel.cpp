@@ -2,15 +2,14 @@
 
 #include "launch/EmulatedKernel.h"
 #include "emulator/Emulator.h"
+#include "memory/Buffer.h"
 
 #include <algorithm>
 #include <bit>
 
 using namespace smalti::rt;
 
-/// What a multiprocessor holds at once, as on Hopper.
-static constexpr uint32_t ResidentThreads = 2048;
-static constexpr uint32_t ResidentBlocks = 32;
+/// What a block can have, as on Hopper.
 static constexpr uint32_t SharedBytes = 227 << 10;
 
 EmulatedKernel::EmulatedKernel(const smalti_kernel_info &info,
@@ -23,10 +22,9 @@ EmulatedKernel::EmulatedKernel(const smalti_kernel_info &info,
 uint32_t
 EmulatedKernel::countResidentBlocks(uint32_t blockThreads,
                                     uint32_t dynamicSharedBytes) const {
-  uint32_t shared = std::max(sharedBytes + dynamicSharedBytes, 1U);
-  return emu::multiprocessorCount *
-         std::min({ResidentThreads / std::max(blockThreads, 1U),
-                   SharedBytes / shared, ResidentBlocks});
+  if (dynamicSharedBytes > maxDynamicSharedBytes)
+    return 0;
+  return emu::maxResidentThreads / std::max(blockThreads, 32U);
 }
 
 uint32_t EmulatedKernel::suggestThreads(uint32_t) const {
@@ -54,7 +52,9 @@ void EmulatedKernel::run(const Launch &launch, Dim3 grid, const Blocks &blocks,
     ranges.push_back(
         {launch.table.data(), std::to_address(launch.table.end())});
   if (launch.anyMemory)
-    ranges.clear();
+    for (auto [address, bytes] : listEmulatedMemory())
+      ranges.push_back({reinterpret_cast<const void *>(address),
+                        reinterpret_cast<const void *>(address + bytes)});
   if (auto fault =
           emu::launch({.entry = entry.get(),
                        .parameters = parameters,
@@ -62,6 +62,8 @@ void EmulatedKernel::run(const Launch &launch, Dim3 grid, const Blocks &blocks,
                        .threads = blocks.threads,
                        .sharedBytes = sharedBytes + blocks.dynamicSharedBytes,
                        .cluster = cluster,
-                       .arrays = ranges}))
+                       .arrays = ranges,
+                       .cooperative = cooperative,
+                       .clusterShape = blocks.cluster}))
     throw KernelFault(fault->str());
 }

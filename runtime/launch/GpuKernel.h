@@ -21,7 +21,6 @@ public:
 
   int getAttribute(cu::FunctionAttribute attribute) const;
   void setAttribute(cu::FunctionAttribute attribute, int value) const;
-  cu::Module getModule() const { return module.get(); }
 
 private:
   TensorMap encode(const smalti_tensor_map_spec &spec,

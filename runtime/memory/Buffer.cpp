@@ -51,6 +51,11 @@ bool smalti::rt::isEmulatedMemory(uintptr_t address) {
       [&](const auto &entry) { return address - entry.first < entry.second; });
 }
 
+std::vector<std::pair<uintptr_t, size_t>> smalti::rt::listEmulatedMemory() {
+  std::scoped_lock lock(emulatedMutex);
+  return {getEmulated().begin(), getEmulated().end()};
+}
+
 Buffer Buffer::emulate(size_t bytes) {
   if (bytes == 0)
     return {nullptr, 0, 0, nullptr};

@@ -6,6 +6,8 @@
 
 #include "memory/Reclaim.h"
 
+#include <vector>
+
 namespace smalti::rt {
 
 /// Destroying a buffer is always safe: its memory goes only after the work
@@ -57,6 +59,8 @@ ExportedMemory exportMemory(Device *device, cu::Address address);
 
 /// Whether `address` lies in one of the emulator's buffers.
 bool isEmulatedMemory(uintptr_t address);
+/// The address and size of each of them.
+std::vector<std::pair<uintptr_t, size_t>> listEmulatedMemory();
 
 } // namespace smalti::rt
 

@@ -5,7 +5,13 @@ from typing import Any as _Any
 
 from smalti.cuda import config, cudadrv, errors, experimental, extending, types
 from smalti.cuda._allocation import const, local, shared
-from smalti.cuda._arguments import In, InOut, Out
+from smalti.cuda._compile import (
+    compile,
+    compile_all,
+    compile_for_current_device,
+    compile_ptx,
+    compile_ptx_for_current_device,
+)
 from smalti.cuda._extern import declare_device
 from smalti.cuda._guvectorize import guvectorize
 from smalti.cuda._host_arrays import (
@@ -101,10 +107,21 @@ from smalti.cuda._intrinsics.warps import (
 )
 from smalti.cuda._iteration import literal_unroll
 from smalti.cuda._jit import jit
+from smalti.cuda._linking import (
+    LTOIR,
+    Archive,
+    Cubin,
+    CUSource,
+    Fatbin,
+    LinkableCode,
+    Object,
+    PTXSource,
+)
 from smalti.cuda._reduce import Reduce
 from smalti.cuda._reduce import Reduce as reduce
 from smalti.cuda._typeof import from_dtype, typeof
 from smalti.cuda._vectorize import vectorize
+from smalti.cuda.args import In, InOut, Out
 from smalti.cuda.cudadrv import devicearray, devices, driver
 from smalti.cuda.cudadrv.devices import gpus, require_context
 from smalti.cuda.cudadrv.driver import (
@@ -116,14 +133,22 @@ from smalti.cuda.cudadrv.driver import (
 from smalti.cuda.cudadrv.error import CudaAPIError, CudaSupportError
 
 __all__ = [
+    "LTOIR",
+    "Archive",
+    "CUSource",
+    "Cubin",
     "CudaAPIError",
     "CudaSupportError",
+    "Fatbin",
     "In",
     "InOut",
     "IpcHandle",
+    "LinkableCode",
     "MemoryInfo",
     "MemoryPointer",
+    "Object",
     "Out",
+    "PTXSource",
     "Reduce",
     "activemask",
     "all_sync",
@@ -139,6 +164,11 @@ __all__ = [
     "clusterDim",
     "clusterIdx",
     "clz",
+    "compile",
+    "compile_all",
+    "compile_for_current_device",
+    "compile_ptx",
+    "compile_ptx_for_current_device",
     "config",
     "const",
     "cuda_error",

@@ -18,29 +18,6 @@ from smalti.cuda._typeof import _BY_DTYPE_NAME, as_dtype, from_dtype, typeof
 from smalti.cuda.types import Type
 
 
-class ArgHint:
-    """Says which way a launch must copy a host array."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    @property
-    def _numba_type_(self) -> Type:
-        return typeof(self.value)
-
-
-class In(ArgHint):
-    """A host array that keeps its contents, whatever the kernel writes."""
-
-
-class Out(ArgHint):
-    """A host array that the kernel fills."""
-
-
-class InOut(ArgHint):
-    """A host array that is copied both ways, as it is with no hint."""
-
-
 class Kind(enum.IntEnum):
     """As the launcher's Format::Kind."""
 

@@ -4,29 +4,39 @@ The C++ half reads the subscript and the arguments of a launch, and finds the va
 It calls the methods with underscores for types and facts that it has not met before.
 """
 
+import collections
 import ctypes
 import functools
 import threading
 import warnings
 from collections.abc import Callable, Sequence
 from types import FunctionType, MethodType
-from typing import Any, NoReturn, TextIO
+from typing import Any, NamedTuple, NoReturn, TextIO
 
 import numpy as np
 
-from smalti import _native, _target
+from smalti import _cache, _native, _target
 from smalti._compiler import Job
 from smalti._facts import ThreadFacts
 from smalti.cuda import _pickling, config, types
-from smalti.cuda._arguments import ArgHint, Format, In, choose, type_of
+from smalti.cuda._arguments import Format, choose, type_of
 from smalti.cuda._functions import JitFunction
 from smalti.cuda._options import Options
 from smalti.cuda._overload import DeviceOverload, Kernel, Overload, current_device
 from smalti.cuda._typeof import normalize_signature, typeof
+from smalti.cuda.args import ArgHint, In
 from smalti.cuda.errors import NumbaPerformanceWarning
 from smalti.cuda.types import Type
 
 Types = tuple[Type, ...]
+
+
+class Stats(NamedTuple):
+    """Which overloads were found in the cache, and which were compiled."""
+
+    cache_path: str
+    cache_hits: collections.Counter[Types]
+    cache_misses: collections.Counter[Types]
 
 
 def _asks_overloads(name: str, doc: str, *, unwrap: bool) -> Callable[..., Any]:
@@ -130,6 +140,17 @@ class CUDADispatcher(_native.ThreadDispatcher):
     @property
     def targetoptions(self) -> dict[str, Any]:
         return dict(vars(self.options))
+
+    @property
+    def stats(self) -> Stats:
+        """How the cache served each overload that has been loaded."""
+        hits, misses = (
+            collections.Counter(
+                k for k, v in self._current.items() if v._was_cached is cached
+            )
+            for cached in (True, False)
+        )
+        return Stats(_cache.directory(), hits, misses)
 
     def configure(
         self,

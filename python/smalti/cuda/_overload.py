@@ -13,7 +13,7 @@ from typing import Any, TextIO
 from smalti import _compiler, _native, _target, _toolkit
 from smalti._compiler import Job
 from smalti._facts import ThreadFacts
-from smalti.cuda import types
+from smalti.cuda import _linking, types
 from smalti.cuda._arguments import formats_of, leaves_of, plain_facts
 from smalti.cuda._options import Options
 from smalti.cuda._trace import Traced, trace, trace_device
@@ -30,6 +30,13 @@ _CARVEOUT = 9
 def current_device() -> int | None:
     """The ordinal of the GPU that a launch would use, or None for the emulator."""
     return _native.current_device() if _native.uses_gpu() else None
+
+
+def target_for(cc: tuple[int, int] | None) -> _target.Target:
+    """The GPU target of a compute capability, or else of the current device."""
+    if cc is None:
+        return _target.for_compile(None)
+    return _target.for_capability(10 * cc[0] + cc[1])
 
 
 def make_error(text: str, call_chain: Sequence[_compiler.Location]) -> Exception:
@@ -82,7 +89,7 @@ class Overload:
         print(*lines, sep="\n", file=file or sys.stdout)
 
     def _job_for_gpu(self, cc: tuple[int, int] | None = None) -> Job:
-        return self._job(_target.for_compile(cc and "sm_{}{}".format(*cc)))
+        return self._job(target_for(cc))
 
     def _job(self, target: _target.Target) -> Job:
         raise NotImplementedError
@@ -120,6 +127,10 @@ class Kernel(Overload):
         self._facts = plain_facts(argument_types, usual=True)
         self._traces: dict[tuple[ThreadFacts, str], Traced] = {}
         self._loaded: dict[tuple[ThreadFacts, int | None], _native.LoadedKernel] = {}
+        # What it is linked with, for each card. All variants have the same.
+        self._linked: dict[str, list[_linking.Code]] = {}
+        # Whether its first variant came from a cache, once that is loaded.
+        self._was_cached: bool | None = None
         # The values of the globals that the first trace read.
         self._frozen: dict[Any, Any] = {}
 
@@ -215,7 +226,16 @@ class Kernel(Overload):
             ("remark", f"float32 becomes float64: {reason}", [(file, line, 1)])
             for file, line, reason in traced.widened
         ]
-        return Job(traced.module, (), target, make_error, remarks=remarks)
+        if target.card is None:
+            return Job(traced.module, (), target, make_error, remarks=remarks)
+        if target.card not in self._linked:
+            items = (*self._options.link, *traced.links)
+            self._linked[target.card] = _linking.prepare(
+                items, target.card, self._options
+            )
+        job = _linking.LinkingJob(traced.module, (), target, make_error, remarks=remarks)
+        job.link_with(self._linked[target.card], self._options)
+        return job
 
     def _reaches_further(self, traced: Traced) -> bool:
         """Whether it accesses memory that is not in the arrays among its arguments."""
@@ -226,7 +246,10 @@ class Kernel(Overload):
 
     def _load(self, facts: ThreadFacts, device: int | None) -> _native.LoadedKernel:
         if (facts, device) not in self._loaded:
-            loaded = self._job(_target.for_launch(device), facts).load(device)
+            job = self._job(_target.for_launch(device), facts)
+            loaded = job.load(device)
+            if not self._loaded:
+                self._was_cached = not job.was_compiled
             carveout = self._options.shared_memory_carveout
             if carveout is not None and isinstance(loaded, _native.GpuKernel):
                 loaded.set_attribute(_CARVEOUT, carveout)

@@ -44,17 +44,25 @@ class Traced(NamedTuple):
 def trace(
     function: FunctionType,
     argtypes: Sequence[Type],
-    facts: ThreadFacts,
+    facts: ThreadFacts | None,
     options: Any,
     arch: str,
     frozen: dict[object, Any] | None = None,
 ) -> Traced:
-    """Traces that share `frozen` see each global as the first of them did."""
+    """Traces that share `frozen` see each global as the first of them did.
+
+    With no facts, the kernel is for another launcher, and has Numba's convention.
+    """
     symbol = symbol_for(function.__name__)
     with _tracing(function, options, arch) as (emit, context):
         context.frozen = {} if frozen is None else frozen
-        parameters = _Parameters(facts)
-        arguments = [parameters.add(each) for each in argtypes]
+        if facts is None:
+            facts, context.reports = ThreadFacts((), ()), False
+            parameters = _Parameters(facts)
+            arguments = [_extern.gather(x, emit.function_parameter) for x in argtypes]
+        else:
+            parameters = _Parameters(facts)
+            arguments = [parameters.add(each) for each in argtypes]
         if context.reports:
             emit.function_parameter(_GLOBAL_POINTER, "simt.exception_record")
         context.result_type = types.none

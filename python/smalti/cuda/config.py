@@ -17,5 +17,7 @@ DISABLE_PERFORMANCE_WARNINGS = _setting("DISABLE_PERFORMANCE_WARNINGS", 0)
 # The defaults of the options `debug` and `opt`.
 CUDA_DEBUGINFO_DEFAULT = _setting("CUDA_DEBUGINFO", 0)
 OPT = _setting("OPT", 3)
+# More folders in which linked C++ finds its headers, joined by colons.
+CUDA_NVRTC_EXTRA_SEARCH_PATHS = _os.environ.get("NUMBA_CUDA_NVRTC_EXTRA_SEARCH_PATHS", "")
 # The emulator runs compiled kernels, so a program need not treat it as a simulator.
 ENABLE_CUDASIM = 0

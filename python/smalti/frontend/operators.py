@@ -116,7 +116,13 @@ def _refuse_to_set(container: object, key: object, value: object) -> None:
     )
 
 
+def _length(value: Any) -> Any:
+    """Python insists on an int from `__len__`, so a run-time length is `_length`."""
+    return value._length if hasattr(value, "_length") else len(value)
+
+
 _SPECIAL: dict[Callable[..., Any], Callable[..., Any]] = {
+    len: _length,
     operator.eq: _equal,
     operator.ne: _unequal,
     operator.contains: _contains,

@@ -89,8 +89,3 @@ class ArrayList(Composite):
 
     def _parts(self) -> tuple[Any, ...]:
         return self._table, self._length, self._facts, self._number
-
-
-def length(value: Any, /) -> int | Tile:
-    """Python's `len`, which is a run-time scalar for a list of arrays."""
-    return value._length if isinstance(value, ArrayList) else len(value)
