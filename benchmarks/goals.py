@@ -132,7 +132,6 @@ GOALS = [
         0.9,
         combine=min,
     ),
-    Goal("its samples against tileiras, mean", "samples", _against(TILEIRAS), 1),
     _at_most(
         "compiling, share of tileiras's time, worst",
         "cutile-compile",

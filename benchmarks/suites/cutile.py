@@ -13,18 +13,19 @@ from benchmarks.results import OURS, TILEIRAS
 from benchmarks.suites import attention, matmul, memory
 from benchmarks.worker import Worker
 
-GEMM_TILES = [tiles for tiles, _ in [*matmul.LARGE_TILES, *matmul.SMALL_TILES]]
-GEMM_HINTS: list[Hints] = [
-    {},
-    {"num_ctas": 2},
-    {"num_ctas": 1, "occupancy": 1},
-    {"occupancy": 2},
-    {"num_worker_warps": 8},
+WIDE, PAIRED = {"num_worker_warps": 8}, {"num_ctas": 2}
+# Of many more that were tried, these are the ones that either compiler does best with.
+GEMM_CHOICES: matmul.Choices = [
+    *itertools.product([(128, 256, 64), (256, 128, 64)], [WIDE, PAIRED, WIDE | PAIRED]),
+    ((128, 128, 64), {"occupancy": 2}),
+    ((128, 64, 64), {}),
+    ((64, 128, 128), WIDE),
+    ((64, 128, 128), {"num_ctas": 1, "occupancy": 1}),
 ]
-ATTENTION_TILES = [(256, 64), (128, 128), (128, 64), (64, 128), (64, 64)]
-ATTENTION_HINTS: list[Hints] = [{}, {"occupancy": 2}, {"num_worker_warps": 8}]
-BACKWARD_TILES = [(128, 64), (64, 64), (128, 128)]
-MEMORY_HINTS: list[Hints] = [{}, {"occupancy": 2}, {"occupancy": 8}]
+ATTENTION_TILES = [(128, 128), (64, 128), (64, 64)]
+ATTENTION_HINTS: list[Hints] = [{"occupancy": 2}, {"occupancy": 3}, WIDE]
+KEY_TILES, QUERY_TILES = [(128, 64), (64, 64)], [(128, 128), (64, 64)]
+MEMORY_HINTS: list[Hints] = [{}, *({"occupancy": each} for each in (2, 4, 8))]
 
 
 def cutile(worker: Worker) -> None:
@@ -41,7 +42,6 @@ def cutile(worker: Worker) -> None:
 
 
 def _cases() -> Iterator[Case]:
-    choices: matmul.Choices = [(tiles, {}) for tiles in GEMM_TILES]
     for *shape, k_major in [
         (1024, 1024, 1024, False),
         (4096, 4096, 4096, False),
@@ -50,19 +50,19 @@ def _cases() -> Iterator[Case]:
         (128, 8192, 8192, True),
         (4000, 5000, 3000, False),
     ]:
-        yield _vary("GEMM ", matmul.gemm_case(*shape, k_major, choices), GEMM_HINTS)
-    yield _vary("GELU ", matmul.gelu_case(4096, 4096, 4096, choices[:3]), GEMM_HINTS)
+        yield _vary("GEMM ", matmul.gemm_case(*shape, k_major, GEMM_CHOICES))
+    yield _vary("GELU ", matmul.gelu_case(4096, 4096, 4096, GEMM_CHOICES[:7]))
     for size, causal in itertools.product((64, 128), (False, True)):
         case = attention.forward_case(size, causal, 4096, ATTENTION_TILES)
         yield _vary("attention ", case, ATTENTION_HINTS)
     for size, causal in [(64, False), (128, True)]:
-        case = attention.backward_case(size, causal, 4096, BACKWARD_TILES, BACKWARD_TILES)
+        case = attention.backward_case(size, causal, 4096, KEY_TILES, QUERY_TILES)
         yield _vary("backward ", case, ATTENTION_HINTS[:2])
     for case in memory.cases():
         yield _vary("", case, MEMORY_HINTS)
 
 
-def _vary(prefix: str, case: Case, hints: Sequence[Hints]) -> Case:
+def _vary(prefix: str, case: Case, hints: Sequence[Hints] = ({},)) -> Case:
     """The case with each of our candidates under each of the hints."""
     varied = (hinted(each, more) for each in case.sides[OURS] for more in hints)
     case.sides[OURS] = [*{each.label: each for each in varied}.values()]

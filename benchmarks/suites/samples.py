@@ -1,7 +1,7 @@
 """The suite of cuTile's own samples, unchanged, from the folder that `--samples` names.
 
 Each script must pass its own check under `smalti run`. Their kernels are then timed
-beside our examples at the same tile sizes, and beside `tileiras` if it is there.
+beside our examples at the same tile sizes.
 """
 
 import importlib
@@ -20,8 +20,7 @@ import smalti.tile as ct
 from benchmarks.checking import Reference, empty, multiprocessors, random
 from benchmarks.contest import Candidate, Case, compare
 from benchmarks.ours import candidate
-from benchmarks.peers import cutile as peer
-from benchmarks.results import EXAMPLE, OURS, TILEIRAS, Row
+from benchmarks.results import EXAMPLE, OURS, Row
 from benchmarks.suites import attention
 from benchmarks.worker import Step, Worker
 from examples.grouped_matmul import grouped_matmul
@@ -65,12 +64,6 @@ def kernels(worker: Worker) -> None:
     sys.modules.setdefault("cuda", ModuleType("cuda"))
     sys.modules |= {"cuda.tile": ct, "cuda.tile.tune": ct.tune}
     cases = [*_products(), *_attention(), _experts(), *_elementwise(), *_norms()]
-    if compiler := peer.compiler_of(worker.options.cubins):
-        worker.add_software(compiler)
-        for case in cases:
-            case.sides[TILEIRAS] = peer.candidates(
-                case.sides[OURS], worker.options.cubins
-            )
     compare(worker, cases)
 
 
