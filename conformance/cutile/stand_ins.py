@@ -167,9 +167,6 @@ def _time_a_run(timer: Any, candidate: Any, _run: Any = tune._Timer.run) -> Any:
 
 
 importlib.import_module("cuda.tile.tune")
-if importlib.util.find_spec("smalti.tile.compilation") is None:
-    _versions = types.SimpleNamespace(cutile_python_v1=int, cutile_python_v2=int)
-    _provide("compilation", CallingConvention=_versions)
 
 mock.patch.object(tune._Timer, "run", _time_a_run).start()
 mock.patch.object(ct.kernel, "_load", _load_variant).start()

@@ -192,9 +192,16 @@ private:
   }
 
   LogicalResult assemble(ptx::Assembler &ptxas, const Demands &demands) {
-    llvm::Expected<ptx::Assembled> assembled = ptxas.finish(result.ptx);
+    llvm::Expected<ptx::Assembled> assembled =
+        ptxas.finish(result.ptx, options.timeoutSeconds);
     if (!assembled) {
-      std::string log = toString(assembled.takeError());
+      std::string log;
+      llvm::handleAllErrors(assembled.takeError(),
+                            [&](const llvm::ErrorInfoBase &error) {
+                              log = error.message();
+                              result.timedOut = error.convertToErrorCode() ==
+                                                std::errc::timed_out;
+                            });
       return emitError(findCulprit(result.ptx, log, demands.inlinePtx)
                            .value_or(module->getLoc()),
                        log);

@@ -60,6 +60,7 @@ static void bindOptions(nb::module_ &module) {
       .def_rw("libdevice", &CompileOptions::libdevicePath)
       .def_rw("assembler", &CompileOptions::ptxasPath)
       .def_rw("assemble_for", &CompileOptions::assembleFor)
+      .def_rw("timeout_seconds", &CompileOptions::timeoutSeconds)
       .def_rw("debug_waits", &CompileOptions::debugWaits)
       .def_rw("verify_each_pass", &CompileOptions::verifyEachPass)
       .def("target_host",
@@ -74,6 +75,7 @@ static void bindResult(nb::module_ &module) {
   using Result = CompileResult;
   nb::class_<Result>(module, "CompileResult")
       .def_ro("succeeded", &Result::succeeded)
+      .def_ro("timed_out", &Result::timedOut)
       .def_ro("ptx", &Result::ptx)
       .def_ro("assembler_log", &Result::assemblerLog)
       .def_ro("metadata", &Result::metadata)

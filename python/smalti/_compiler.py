@@ -43,6 +43,25 @@ class Artifact(NamedTuple):
 _loaded: dict[tuple[str, int | None], _native.LoadedKernel] = {}
 
 
+class Timeout(NamedTuple):
+    """How long a compile for a GPU may take, and what is raised after that."""
+
+    seconds: float
+    error: Callable[[str], Exception]
+
+
+# It is the same for all threads, so that it covers those of a search.
+timeout: Timeout | None = None
+
+
+def load_artifact(artifact: Artifact, device: int | None) -> _native.LoadedKernel:
+    """Puts a kernel on a GPU or, for None, on the emulator."""
+    if device is None:
+        return _native.load_on_emulator(artifact.launch, artifact.binary)
+    _toolkit.check_driver()
+    return _native.load_on_gpu(artifact.launch, artifact.binary, device)
+
+
 class Job:
     """One kernel's IR, and what to compile it for."""
 
@@ -68,15 +87,12 @@ class Job:
         context = (passed, target, _describe_tools(target.card is not None))
         self._key = _cache.digest(f"{context!r}\n{text}".encode())
 
-    def load(self, device: int | None) -> _native.LoadedKernel:
-        """Puts the kernel on a GPU or, for None, on the emulator."""
+    def load(
+        self, device: int | None, built: Artifact | None = None
+    ) -> _native.LoadedKernel:
+        """Loads the kernel once for each device."""
         if (self._key, device) not in _loaded:
-            artifact = self.build()
-            if device is None:
-                kernel = _native.load_on_emulator(artifact.launch, artifact.binary)
-            else:
-                _toolkit.check_driver()
-                kernel = _native.load_on_gpu(artifact.launch, artifact.binary, device)
+            kernel = load_artifact(built or self.build(), device)
             _loaded.setdefault((self._key, device), kernel)
         return _loaded[self._key, device]
 
@@ -101,6 +117,10 @@ class Job:
                 file, line, _ = chain[0] if chain else (artifact.launch["name"], 0, 0)
                 warnings.warn_explicit(text, RuntimeWarning, file, line)
         return artifact
+
+    def cubin(self) -> bytes:
+        """The code of a module that may hold several kernels. It is not cached."""
+        return self._compile(self._options()).binary
 
     def ir(self, stage: str) -> str:
         options = self._options()
@@ -132,7 +152,13 @@ class Job:
         return options
 
     def _compile(self, options: _native.CompileOptions) -> _native.CompileResult:
+        if limit := timeout:
+            options.timeout_seconds = limit.seconds
         result = _native.compile(self._module, options)
+        if limit and result.timed_out:
+            raise limit.error(
+                f"compiling took more than {limit.seconds:g} s; smaller tiles take less"
+            )
         if result.succeeded:
             return result
         messages = iter(result.messages)

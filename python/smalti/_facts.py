@@ -37,9 +37,9 @@ class ArrayFacts:
 
 @dataclass(frozen=True)
 class ScalarFacts:
-    """A number passed by value. A bool is passed as a 32-bit 0 or 1."""
+    """A number passed by value. A "bool" is passed in 32 bits, and a "bool_" in 8."""
 
-    dtype: str  # bool, int32, int64, float32 or float64
+    dtype: str  # At a launch: bool, int32, int64, float32 or float64.
     # It is an integer and a multiple of 16.
     divisible: bool = False
 

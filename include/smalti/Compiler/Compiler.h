@@ -56,6 +56,8 @@ struct CompileOptions {
   std::string ptxasPath;
   /// The card that the cubin is for, such as "sm_87", if that is not `arch`.
   std::string assembleFor;
+  /// If not zero, the assembler is stopped this long after the compile began.
+  double timeoutSeconds = 0;
   /// Makes an mbarrier wait trap after some seconds, where it would hang.
   bool debugWaits = false;
   bool verifyEachPass = false;
@@ -93,6 +95,8 @@ struct KernelResources {
 struct CompileResult {
   /// If false, `messages` holds an error.
   bool succeeded = false;
+  /// That error is the end of `timeoutSeconds`.
+  bool timedOut = false;
   std::vector<Message> messages;
   /// The stages that were asked for and reached. Llvm is optimized LLVM IR.
   std::map<Stage, std::string> ir;

@@ -69,18 +69,31 @@ Values PtxBuilder::mapElements(Operation *op,
   return {fromElements(results, op->getResult(0).getType())};
 }
 
+/// No function's symbol starts with two underscores.
+static constexpr StringLiteral sharedName = "__shared";
+
+LLVM::GlobalOp PtxBuilder::addShared(const Twine &name, unsigned bytes) {
+  OpBuilder detached(context);
+  auto memory = LLVM::GlobalOp::create(
+      detached, getLoc(), LLVM::LLVMArrayType::get(getI8Type(), bytes),
+      /*isConstant=*/false,
+      bytes ? LLVM::Linkage::Internal : LLVM::Linkage::External, name.str(),
+      Attribute(), /*alignment=*/1024, simt::Shared);
+  symbols.insert(memory);
+  return memory;
+}
+
+void PtxBuilder::makeSharedStatic(Operation *kernel, unsigned bytes) {
+  staticShared[kernel] = addShared(sharedName + "_static", bytes);
+}
+
 Value PtxBuilder::getSharedBase() {
-  // No function's symbol starts with two underscores.
-  constexpr StringLiteral name = "__shared";
-  auto memory = symbols.lookup<LLVM::GlobalOp>(name);
-  if (!memory) {
-    OpBuilder detached(context);
-    memory = LLVM::GlobalOp::create(
-        detached, getLoc(), LLVM::LLVMArrayType::get(getI8Type(), 0),
-        /*isConstant=*/false, LLVM::Linkage::External, name, Attribute(),
-        /*alignment=*/1024, simt::Shared);
-    symbols.insert(memory);
-  }
+  LLVM::GlobalOp memory = staticShared.lookup(
+      getBlock()->getParent()->getParentOfType<LLVM::LLVMFuncOp>());
+  if (!memory)
+    memory = symbols.lookup<LLVM::GlobalOp>(sharedName);
+  if (!memory)
+    memory = addShared(sharedName, 0);
   Value address = LLVM::PtrToIntOp::create(
       *this, getI32Type(), LLVM::AddressOfOp::create(*this, memory));
   // On sm_90 this reads a special register. LLVM would take it for a constant,

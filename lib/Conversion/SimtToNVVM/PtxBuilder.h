@@ -40,6 +40,9 @@ public:
   mapElements(mlir::Operation *op,
               llvm::function_ref<mlir::Value(mlir::ValueRange)> computeOne);
 
+  /// Makes `kernel` declare its shared memory, so that no launch has to give
+  /// it.
+  void makeSharedStatic(mlir::Operation *kernel, unsigned bytes);
   mlir::Value getSharedBase();
   mlir::Value getSharedPointer(mlir::Value address);
   /// The same place as `address`, in block `rank` of the cluster.
@@ -73,7 +76,11 @@ public:
   const bool debugWaits;
 
 private:
+  /// With no bytes, this is the dynamic shared memory.
+  mlir::LLVM::GlobalOp addShared(const llvm::Twine &name, unsigned bytes);
+
   mlir::SymbolTable symbols;
+  llvm::DenseMap<mlir::Operation *, mlir::LLVM::GlobalOp> staticShared;
   llvm::StringMap<mlir::LLVM::GlobalOp> strings;
   llvm::DenseMap<mlir::Operation *, mlir::Value> printBuffers;
 };

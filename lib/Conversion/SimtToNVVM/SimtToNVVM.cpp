@@ -7,6 +7,7 @@
 
 #include "smalti/Conversion/SimtToLLVM/Passes.h"
 #include "smalti/Conversion/SimtToNVVM/Passes.h"
+#include "smalti/Dialect/Tile/TileDialect.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -190,6 +191,9 @@ static void convertKernel(PtxBuilder &b, func::FuncOp kernel) {
       LLVM::LLVMFuncOp::create(b, kernel.getLoc(), kernel.getName(), type);
   entry->setDiscardableAttrs(getKernelAttrs(b, kernel));
   entry.setAllArgAttrs(getParameterAttrs(b, kernel));
+  if (unsigned bytes = simt::getLaunch(kernel).getSharedBytes();
+      bytes != 0 && kernel->hasAttr(tile::standaloneAttrName))
+    b.makeSharedStatic(entry, bytes);
   entry.getBody().takeBody(kernel.getBody());
   kernel.erase();
   for (auto exit : llvm::make_early_inc_range(entry.getOps<func::ReturnOp>())) {

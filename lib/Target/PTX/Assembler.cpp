@@ -16,6 +16,7 @@
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <thread>
 #include <unistd.h>
 
 using namespace llvm;
@@ -83,7 +84,21 @@ int ptx::Assembler::wait() {
   return status;
 }
 
-Expected<ptx::Assembled> ptx::Assembler::finish(StringRef ptx) {
+/// Leaves the process to be waited for.
+bool ptx::Assembler::endsWithin(double seconds) const {
+  using namespace std::chrono;
+  while (steady_clock::now() - started < duration<double>(seconds)) {
+    siginfo_t info{};
+    if (waitid(P_PID, process, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+        info.si_pid != 0)
+      return true;
+    std::this_thread::sleep_for(1ms);
+  }
+  return false;
+}
+
+Expected<ptx::Assembled> ptx::Assembler::finish(StringRef ptx,
+                                                double timeoutSeconds) {
   if (program.empty())
     return createStringError("a cubin needs ptxas, which was not found");
   if (startError)
@@ -94,6 +109,9 @@ Expected<ptx::Assembled> ptx::Assembler::finish(StringRef ptx) {
     sent = sys::RetryAfterSignal(-1, send, input, ptx.data(), ptx.size(),
                                  MSG_NOSIGNAL);
   shutdown(input, SHUT_WR);
+  if (timeoutSeconds > 0 && !endsWithin(timeoutSeconds))
+    return createStringError(std::errc::timed_out,
+                             "compiling took more than %g s", timeoutSeconds);
   int status = wait();
   Assembled result = {readFile(folder + "/cubin"), readFile(folder + "/log")};
   if (status != 0)

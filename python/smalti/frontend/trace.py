@@ -34,6 +34,7 @@ def trace_kernel(
     make_arguments: Callable[[AddParameter], list[Any]],
     attributes: str,
     arch: str,
+    symbol: str | None = None,
 ) -> tuple[Module, str]:
     """Returns the module, and the symbol of its `func.func`, which gets `attributes`."""
     with tracing(language, function) as emit:
@@ -43,7 +44,7 @@ def trace_kernel(
             function.__code__.co_varnames, arguments, strict=False
         )
         statements.run(emit.frame, emit.frame.source.flow.body)
-    symbol = symbol_for(function.__name__)
+    symbol = symbol or symbol_for(function.__name__)
     emit.define(emit.end_function((), ()), symbol, attributes)
     return finish(emit, arch), symbol
 

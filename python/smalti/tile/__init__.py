@@ -4,6 +4,9 @@ A kernel says what one block does with tiles, which are arrays of a fixed shape.
 compiler decides which threads do it. The names and rules are those of `cuda.tile`.
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from smalti._native import launch
 from smalti.frontend.static import (
     ensure_constant,
@@ -153,7 +156,18 @@ from smalti.tile._scans import cumprod, cumsum, scan
 from smalti.tile._shapes import broadcast_to, expand_dims, permute, reshape, transpose
 from smalti.tile._sorting import sort, topk
 from smalti.tile._tile import Scalar, Tile
+from smalti.tile._timeout import compiler_timeout
 from smalti.tile._views import TiledView
+
+if _typing.TYPE_CHECKING:
+    from smalti.tile import compilation
+else:
+
+    def __getattr__(name):
+        if name != "compilation":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _importlib.import_module(f"{__name__}.{name}")
+
 
 __all__ = [
     "Array",
@@ -217,6 +231,8 @@ __all__ = [
     "cat",
     "cdiv",
     "ceil",
+    "compilation",
+    "compiler_timeout",
     "cos",
     "cosh",
     "cumprod",

@@ -107,7 +107,13 @@ class kernel(_dispatcher.Dispatcher):
     def __repr__(self) -> str:
         return f"<tile kernel {self._function.__name__}>"
 
-    def _trace(self, arguments: tuple[Facts, ...], overlap: bool, arch: str) -> Traced:
+    def _trace(
+        self,
+        arguments: tuple[Facts, ...],
+        overlap: bool,
+        arch: str,
+        exported_as: str | None = None,
+    ) -> Traced:
         hints = {}
         for name, hint in sorted(self._hints.items()):
             values = _by_target(hint)
@@ -117,7 +123,7 @@ class kernel(_dispatcher.Dispatcher):
         # The back end computes with one warpgroup or two.
         if "num_worker_warps" in hints:
             hints["num_worker_warps"] = min(max(hints["num_worker_warps"], 4), 8)
-        return trace(self._function, hints, arguments, overlap, arch)
+        return trace(self._function, hints, arguments, overlap, arch, exported_as)
 
     def _make_error(
         self, text: str, call_chain: Sequence[_dispatcher.Location]

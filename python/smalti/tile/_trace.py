@@ -19,7 +19,7 @@ from smalti._facts import (
 from smalti.frontend.trace import AddParameter, Traced, trace_kernel
 from smalti.tile._array import Array
 from smalti.tile._casts import cast
-from smalti.tile._dtypes import bool_, int32, int64, named
+from smalti.tile._dtypes import int8, int32, int64, named
 from smalti.tile._language import LANGUAGE
 from smalti.tile._list import ALIGNMENT, ArrayList, known_extents, known_strides
 from smalti.tile._memory import POINTER_TYPE, Aliases, Pointer, aliases
@@ -35,8 +35,9 @@ def trace(
     arguments: Sequence[Facts],
     overlap: bool,
     arch: str,
+    exported_as: str | None = None,
 ) -> Traced:
-    attributes = "tile.kernel"
+    attributes = "tile.kernel" + ", tile.standalone" * bool(exported_as)
     if hints:
         listed = ", ".join(f"{name} = {value} : i32" for name, value in hints.items())
         attributes += f", tile.hints = {{{listed}}}"
@@ -50,7 +51,7 @@ def trace(
         token = aliases.set(seen)
         try:
             module, symbol = trace_kernel(
-                LANGUAGE, kernel_function, make_arguments, attributes, arch
+                LANGUAGE, kernel_function, make_arguments, attributes, arch, exported_as
             )
         finally:
             aliases.reset(token)
@@ -91,7 +92,7 @@ def _rebuild(kind: Any, items: list[object]) -> object:
 
 def _scalar(facts: ScalarFacts, add: AddParameter) -> Tile:
     dtype = named(facts.dtype)
-    passed = int32 if dtype is bool_ else dtype
+    passed = {"bool": int32, "bool_": int8}.get(facts.dtype, dtype)
     known = _divisor(ALIGNMENT) if facts.divisible else ""
     return cast(Tile(passed, (), add(passed._ir, known)), dtype)
 

@@ -8,6 +8,8 @@
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Error.h"
 
+#include <chrono>
+
 namespace smalti::ptx {
 
 struct Assembled {
@@ -24,16 +26,21 @@ public:
   Assembler &operator=(const Assembler &) = delete;
   ~Assembler();
 
-  /// Hands over the PTX and waits. Any failure to start is reported here.
-  llvm::Expected<Assembled> finish(llvm::StringRef ptx);
+  /// Hands over the PTX and waits. Any failure to start is reported here. With
+  /// a timeout, which counts from the start, the error may be errc::timed_out.
+  llvm::Expected<Assembled> finish(llvm::StringRef ptx,
+                                   double timeoutSeconds = 0);
 
 private:
   std::error_code start(llvm::ArrayRef<llvm::StringRef> options);
   int wait();
+  bool endsWithin(double seconds) const;
 
   std::string program;
   llvm::SmallString<64> folder;
   std::error_code startError;
+  std::chrono::steady_clock::time_point started =
+      std::chrono::steady_clock::now();
   int input = -1, process = 0;
 };
 

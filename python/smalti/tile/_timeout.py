@@ -1,0 +1,25 @@
+"""A limit on the time that compiling may take."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from smalti import _compiler
+from smalti.tile._errors import TileCompilerTimeoutError
+
+
+@contextmanager
+def compiler_timeout(timeout_sec: float | None) -> Iterator[None]:
+    """Inside, a compile for a GPU that takes longer raises `TileCompilerTimeoutError`.
+
+    It holds for all threads, and `None` lifts it. The assembler is stopped at the
+    deadline; the passes before it are not interrupted.
+    """
+    if timeout_sec is not None and not timeout_sec > 0:
+        raise ValueError(f"the timeout must be positive, but is {timeout_sec}")
+    outer, _compiler.timeout = _compiler.timeout, None
+    if timeout_sec:
+        _compiler.timeout = _compiler.Timeout(timeout_sec, TileCompilerTimeoutError)
+    try:
+        yield
+    finally:
+        _compiler.timeout = outer

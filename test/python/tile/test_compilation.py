@@ -1,0 +1,242 @@
+"""Signatures, their mangled names, and exported cubins."""
+
+import ctypes
+import io
+import math
+import re
+import runpy
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import smalti.tile as ct
+from examples.matmul import matmul_kernel
+from smalti import _target, _toolkit, cuda
+from smalti.tile.compilation import (
+    ArrayConstraint,
+    CallingConvention,
+    ConstantConstraint,
+    KernelSignature,
+    ListConstraint,
+    ScalarConstraint,
+    demangle_kernel_name,
+    export_kernel,
+    mangle_kernel_name,
+)
+from tolerances import assert_close
+
+V1, V2 = CallingConvention.cutile_python_v1(), CallingConvention.cutile_python_v2()
+PLAIN = {
+    "index_dtype": ct.int32,
+    "stride_lower_bound_incl": 0,
+    "alias_groups": (),
+    "may_alias_internally": False,
+}
+
+
+def array(dtype=ct.float32, ndim=1, **options):
+    return ArrayConstraint(dtype, ndim, **PLAIN | options)
+
+
+def export(kernel, *signatures, arch=None, **options):
+    file, arch = io.BytesIO(), _target.for_compile(arch).arch
+    options = {"gpu_code": arch, "output_format": "cubin"} | options
+    export_kernel(kernel, signatures, file, **options)
+    return file.getvalue()
+
+
+@ct.kernel
+def add_sum(x, negate, amount, size: ct.Constant[int]):
+    tile = ct.load(x, 0, size)
+    ct.store(x, 0, ct.where(negate, -tile, tile) + ct.sum(tile) + amount)
+
+
+def add_sum_signature(size, symbol=None, **options):
+    scalars = [ScalarConstraint(ct.bool_), ScalarConstraint(ct.float16)]
+    return KernelSignature([array(**options), *scalars, size], V2, symbol)
+
+
+# The names are what cuTile gives for the same signatures.
+@pytest.mark.parametrize(
+    ("parameters", "name"),
+    [
+        (
+            [-12, False, 0.5, ScalarConstraint(ct.float8_e5m2)],
+            "_I_12_B0_F3fe0000000000000_Sf8m2",
+        ),
+        ([((), (3, array(ndim=0)))], "_T2T0T2I3A0f32"),
+        (
+            [
+                array(
+                    ct.bfloat16,
+                    5,
+                    index_dtype=ct.int64,
+                    shape_constant=(None, 7, None, None, None),
+                    shape_divisible_by=(4, 1, 4, 1, 4),
+                    stride_constant=(None, None, None, None, 1),
+                    stride_divisible_by=(8, 8, 8, 8, 1),
+                    base_addr_divisible_by=32,
+                    may_alias_internally=True,
+                )
+            ],
+            "_A5bf16_2s7_fv8l0_10t1_15i4_p32iw",
+        ),
+        (
+            [
+                array(alias_groups=["group0"], stride_lower_bound_incl=-2),
+                ListConstraint(
+                    array(alias_groups=["group0"]),
+                    alias_groups=(),
+                    elements_may_alias=True,
+                ),
+            ],
+            "_A1f32_1l_2_g0_LiA1f32_1l0_g0",
+        ),
+        ([None, "_Kö €😀", ct.uint8], "_Cn__Cs____k_f6_20_u20ac_w0001f600_z_Cd_u8"),
+    ],
+)
+def test_names_say_the_whole_signature(parameters, name):
+    signature = KernelSignature(parameters, V2)
+    assert mangle_kernel_name("f_Kx", signature) == f"f_Kx_Kt2{name}"
+    named = signature.with_mangled_symbol("f_Kx")
+    assert demangle_kernel_name(named.symbol) == ("f_Kx", named)
+
+
+@pytest.mark.parametrize(
+    "symbol",
+    ["f", "f_Kt9", "f_Kt1_T0", "f_Kt1_Sq7", "f_Kt1I1", "f_Kt1_A1f32_2l0", "f_Kt2_T2I1"],
+)
+def test_names_that_are_not_mangled(symbol):
+    with pytest.raises(ValueError, match="is not a mangled name"):
+        demangle_kernel_name(symbol)
+
+
+def test_constants_are_equal_by_type_and_bits():
+    values = [1, 1.0, True, 0.0, -0.0, math.nan, math.nan]
+    assert len({*map(ConstantConstraint, values)}) == 6
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: array(stride_constant=(1, 1)), "2 values for 1 axes"),
+        (lambda: array(shape_constant=6, shape_divisible_by=4), "has 6 where"),
+        (lambda: array(stride_constant=-1), "below its lower bound"),
+        (lambda: array(stride_divisible_by=0), "at least 1"),
+        (lambda: array(alias_groups="ab"), "sequence of strings"),
+        (lambda: array(np.float32), "of type DType"),
+        (lambda: KernelSignature([array(alias_groups=["a"])], V2), "only one member"),
+        (lambda: KernelSignature([array(shape_constant=4)], V1), "version >= 2"),
+        (lambda: KernelSignature([[1]], V2), "neither a constraint nor a constant"),
+        (lambda: export(add_sum), "no signature"),
+        (lambda: export(add_sum, KernelSignature([1], V2)), "has 4 parameter"),
+        (lambda: export(add_sum, add_sum_signature(array())), "size is annotated as a c"),
+        (lambda: export(add_sum, add_sum_signature(8, 'a"b')), "cannot be a symbol"),
+        (lambda: export(add_sum, *[add_sum_signature(8)] * 2), "two signatures"),
+        (lambda: export(add_sum, add_sum_signature(8, index_dtype=ct.uint32)), "uint32"),
+        (lambda: export(add_sum, add_sum_signature(8), gpu_code="sm_70"), "sm_70"),
+    ],
+)
+def test_wrong_input(make, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        make()
+
+
+def test_bytecode_is_refused():
+    with pytest.raises(ct.TileUnsupportedFeatureError, match="Tile IR"):
+        export(add_sum, add_sum_signature(8), output_format="tileir_bytecode")
+
+
+def test_a_signature_from_arguments():
+    x = np.zeros(64, np.float32)
+    x = x[-x.ctypes.data % 16 // 4 :][:32]
+    signature = KernelSignature.from_kernel_args(add_sum, (x, True, 2, 8), V1)
+    assert signature.symbol == "add_sum_Kt1_A1f32_1i4t1_p16_Sb8_Si32_I8"
+
+
+@pytest.mark.parametrize("arch", ["sm_80", "sm_90"])
+def test_one_cubin_holds_each_signature(tmp_path, arch):
+    signatures = [add_sum_signature(1024), add_sum_signature(32, "_small")]
+    path = tmp_path / "é.cubin"
+    export_kernel(add_sum, signatures, path, gpu_code=arch, output_format="cubin")
+    for symbol in [mangle_kernel_name("add_sum", signatures[0]), "_small"]:
+        assert f".text.{symbol}\0".encode() in path.read_bytes()
+
+
+def launch(cubin, symbol, grid, *arguments):
+    """Launches as a C program would, on copies of the arrays."""
+    driver, values, copies = ctypes.CDLL("libcuda.so.1"), [], []
+    for each in arguments:
+        if isinstance(each, np.ndarray):
+            copies.append((each, cuda.to_device(each)))
+            sizes = [*each.shape, *(stride // each.itemsize for stride in each.strides)]
+            values += [np.uint64(copies[-1][1].__cuda_array_interface__["data"][0])]
+            values += map(np.int32, sizes)
+        else:
+            values.append(each)
+    cells = [np.array(each) for each in values]
+    addresses = (ctypes.c_void_p * len(cells))(*(each.ctypes.data for each in cells))
+    library, kernel = ctypes.c_void_p(), ctypes.c_void_p()
+    no_options = (None, None, 0) * 2
+    assert driver.cuLibraryLoadData(ctypes.byref(library), cubin, *no_options) == 0
+    assert driver.cuLibraryGetKernel(ctypes.byref(kernel), library, symbol.encode()) == 0
+    cuda.current_context()
+    assert driver.cuLaunchKernel(kernel, *grid, 1, 1, 1, 1, 0, None, addresses, None) == 0
+    for each, copy in copies:
+        copy.copy_to_host(each)
+
+
+@pytest.mark.gpu
+def test_each_exported_variant_runs():
+    cubin = export(
+        add_sum, add_sum_signature(1024, "large"), add_sum_signature(32, "small")
+    )
+    for symbol, size, negate in [("large", 1024, True), ("small", 32, False)]:
+        x = np.arange(size, dtype=np.float32)
+        expected = (-x if negate else x) + x.sum() + 3
+        launch(cubin, symbol, (1, 1), x, np.bool_(negate), np.float16(3))
+        np.testing.assert_array_equal(x, expected)
+
+
+@pytest.mark.gpu
+def test_an_exported_product_runs():
+    rng, tiles = np.random.default_rng(0), (128, 128, 32)
+    a, b = (
+        rng.standard_normal(each).astype(np.float16) for each in [(200, 328), (328, 136)]
+    )
+    out = np.full((200, 136), np.nan, np.float16)
+    signature = KernelSignature.from_kernel_args(
+        matmul_kernel, (a, b, out, tiles, False), V2
+    )
+    launch(export(matmul_kernel, signature), signature.symbol, (2, 2), a, b, out)
+    assert_close(out, a.astype(float) @ b.astype(float))
+
+
+def test_a_slow_assembler_is_stopped(tmp_path, monkeypatch):
+    slow = tmp_path / "ptxas"
+    slow.write_text("#!/bin/sh\nexec sleep 60\n")
+    slow.chmod(0o755)
+    with ct.compiler_timeout(60):
+        assert export(add_sum, add_sum_signature(8))
+    monkeypatch.setattr(_toolkit, "assembler", lambda: (str(slow), "13.0"))
+    start = time.monotonic()
+    with (
+        ct.compiler_timeout(0.2),
+        pytest.raises(ct.TileCompilerTimeoutError, match="2 s"),
+    ):
+        export(add_sum, add_sum_signature(8))
+    assert time.monotonic() - start < 30
+    with pytest.raises(ValueError, match="positive"), ct.compiler_timeout(0):
+        pass
+
+
+def test_the_manuals_example(tmp_path, monkeypatch, capsys):
+    text = (Path(__file__).parents[3] / "docs/tools.md").read_text("utf-8")
+    [example] = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    Path("example.py").write_text(example)
+    runpy.run_path("example.py")
+    assert example.endswith(f"# {capsys.readouterr().out}")
+    assert Path("double.cubin").read_bytes().startswith(b"\x7fELF")
