@@ -81,3 +81,7 @@ class TileCompilerExecutionError(_CompilerError):
     ) -> None:
         super().__init__(message, compiler_flags, compiler_version, loc=loc)
         self.args = (return_code, message)  # What unpickling calls the class with.
+
+
+class TileLaunchTimeoutError(RuntimeError):
+    """While tuning, a run of a kernel took longer than it was allowed."""

@@ -9,11 +9,18 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from contextlib import closing
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from smalti import _cache, _native, _target
-from smalti._compiler import Job
+from smalti._compiler import Artifact, Job
 from smalti.tile import _errors, _kernel
+from smalti.tile._errors import TileLaunchTimeoutError
+
+if TYPE_CHECKING:
+    from smalti.tile._trial import Trials
 
 __all__ = ["Measurement", "TuningResult", "exhaustive_search"]
 
@@ -28,7 +35,8 @@ _MAX_SAMPLES = 200
 _MAX_TOTAL_US = 1e6
 
 
-class Measurement(NamedTuple, Generic[T]):
+@dataclass(frozen=True)
+class Measurement(Generic[T]):
     """A configuration's time. The margin is half of the 95% confidence interval."""
 
     config: T
@@ -37,7 +45,8 @@ class Measurement(NamedTuple, Generic[T]):
     error_margin_us: float
 
 
-class TuningResult(NamedTuple, Generic[T]):
+@dataclass(frozen=True)
+class TuningResult(Generic[T]):
     """The outcome of a search. A failure is `(config, error class, message)`."""
 
     best: Measurement[T]
@@ -55,7 +64,7 @@ class TuningResult(NamedTuple, Generic[T]):
         for config, kind, text in self.failures[:top_k]:
             cause = text.partition("\n")[0]
             rows.append(f"{'failed':>12} {config}: {kind.__name__}: {cause}")
-        heading = f"{len(self.successes)} timed, {len(self.failures)} failed"
+        heading = f"{len(self.successes)} succeeded, {len(self.failures)} failed"
         return "\n".join([heading, *rows])
 
     def __str__(self) -> str:
@@ -68,6 +77,7 @@ class _Candidate:
         self.kernel = kernel
         self.grid = grid
         self.job: Job | None = None
+        self.artifact: Artifact | None = None
         self.sizes: list[object] = []
         self.samples: list[float] = []
         self.failure: tuple[type[BaseException], str] | None = None
@@ -97,15 +107,18 @@ def exhaustive_search(
     *,
     quiet: bool = False,
     single_run_timeout_sec: float | None = None,
+    flush_l2: bool = True,
     persist: bool = False,
 ) -> TuningResult[T]:
     """Times `kernel` on the current device for each configuration in `search_space`.
 
     The functions give a configuration's grid, arguments and hints, and `kernel` may be
     such a function too. `args_fn` is called before each run, so it can reset what the
-    kernel changes. A configuration with a run that outlasts `single_run_timeout_sec`
-    fails, once that run has ended. With `persist`, the result is kept in the disk cache
-    for the same code, sizes and device.
+    kernel changes. Each run starts from a cold L2 cache, unless `flush_l2` is false.
+
+    With `single_run_timeout_sec`, a configuration first runs in another process, on
+    copies of its arguments, and fails if it faults there or takes longer than that. With
+    `persist`, the result is kept in the disk cache for the same code, sizes and device.
     """
     from concurrent.futures import ThreadPoolExecutor  # Slow to import.
 
@@ -125,16 +138,26 @@ def exhaustive_search(
         each.sizes = [_size_of(argument) for argument in arguments]
 
     def compile_one(each: _Candidate) -> None:
-        each.attempt(lambda _: each.job and each.job.load(device))
+        assert each.job
+        each.artifact = each.job.build()
+        each.job.load(device, each.artifact)
 
     for each in candidates:
         each.attempt(trace)
-    key = _key(candidates, device)
+    key = _key(candidates, device, (single_run_timeout_sec, flush_l2))
     if not (persist and _restore(candidates, key)):
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            for done, _ in enumerate(pool.map(compile_one, candidates), 1):
+            compiled = pool.map(lambda each: each.attempt(compile_one), candidates)
+            for done, _ in enumerate(compiled, 1):
                 _progress(quiet, f"compiled {done} of {len(candidates)}")
-        timer = _Timer(stream, device, args_fn, single_run_timeout_sec)
+        if single_run_timeout_sec is not None:
+            from smalti.tile._trial import Trials  # So is this.
+
+            with closing(Trials(stream, device, single_run_timeout_sec)) as trials:
+                for done, each in enumerate(candidates):
+                    _progress(quiet, f"tried {done} of {len(candidates)}")
+                    each.attempt(partial(_try_apart, trials, args_fn))
+        timer = _Timer(stream, device, args_fn, single_run_timeout_sec, flush_l2)
         contenders = candidates
         while contenders:
             for done, each in enumerate(contenders):
@@ -159,6 +182,15 @@ def exhaustive_search(
     return result
 
 
+def _try_apart(
+    trials: Trials, args_fn: Callable[[Any], tuple[Any, ...]], each: _Candidate
+) -> None:
+    assert each.artifact
+    arguments = args_fn(each.config)
+    facts, _ = each.kernel._describe(arguments)
+    trials.run(each.artifact, each.grid, facts, arguments)
+
+
 class _Timer:
     def __init__(
         self,
@@ -166,9 +198,10 @@ class _Timer:
         device: int | None,
         args_fn: Callable[[Any], tuple[Any, ...]],
         timeout: float | None,
+        flush_l2: bool,
     ) -> None:
         self.stream = stream
-        self.stopwatch = None if device is None else _native.Stopwatch(device)
+        self.stopwatch = None if device is None else _native.Stopwatch(device, flush_l2)
         self.args_fn = args_fn
         self.timeout = math.inf if timeout is None else timeout
 
@@ -178,7 +211,7 @@ class _Timer:
             for _ in range(_WARM_UP_RUNS):
                 last = self.run(candidate)
             if last > self.timeout * 1e6:
-                raise TimeoutError(f"one run took {last / 1e6:.3g} s")
+                raise TileLaunchTimeoutError(f"one run took {last / 1e6:.3g} s")
         candidate.samples += [self.run(candidate) for _ in range(_RUNS_PER_ROUND)]
 
     def run(self, candidate: _Candidate) -> float:
@@ -199,11 +232,11 @@ def _undecided(candidates: list[_Candidate]) -> list[_Candidate]:
     bar = min((each.mean_us + each.error_margin_us for each in timed.values()), default=0)
     return [
         candidate
-        for candidate, (_, mean, count, margin) in timed.items()
-        if mean - margin <= bar
-        and margin > _GOOD_MARGIN * mean
-        and count < _MAX_SAMPLES
-        and count * mean < _MAX_TOTAL_US
+        for candidate, each in timed.items()
+        if each.mean_us - each.error_margin_us <= bar
+        and each.error_margin_us > _GOOD_MARGIN * each.mean_us
+        and each.num_samples < _MAX_SAMPLES
+        and each.num_samples * each.mean_us < _MAX_TOTAL_US
     ]
 
 
@@ -220,10 +253,10 @@ def _size_of(argument: object) -> object:
     return shape if isinstance(shape, tuple) else None
 
 
-def _key(candidates: list[_Candidate], device: int | None) -> str:
+def _key(candidates: list[_Candidate], device: int | None, options: object) -> str:
     machine = "emulator" if device is None else _native.device_name(device)
     rows = [(each.job and each.job._key, each.grid, each.sizes) for each in candidates]
-    return _cache.digest(repr((_FORMAT, machine, rows)).encode())
+    return _cache.digest(repr((_FORMAT, machine, options, rows)).encode())
 
 
 def _save(candidates: list[_Candidate], key: str) -> None:

@@ -28,7 +28,7 @@ def test_every_configuration_is_timed_or_explained(capsys):
     assert x.min() == x.max() >= sum(each.num_samples for each in result.successes)
     [(config, kind, text)] = result.failures
     assert (config, kind) == (100, ct.TileTypeError) and "power of two" in text
-    assert capsys.readouterr().out.startswith("2 timed, 1 failed\n")
+    assert capsys.readouterr().out.startswith("2 succeeded, 1 failed\n")
 
 
 def test_result_is_kept_for_the_same_sizes():
@@ -45,5 +45,34 @@ def test_search_that_cannot_succeed():
     x = np.zeros(256, np.int32)
     with pytest.raises(ValueError, match="empty"):
         search([], x)
-    with pytest.raises(ValueError, match="64 did with TimeoutError"):
+    with pytest.raises(ValueError, match="64 did with TileLaunchTimeoutError"):
         search([64], x, single_run_timeout_sec=0)
+
+
+def test_a_warm_cache_and_a_kernel_for_each_configuration():
+    x, kernels = np.zeros(64, np.int32), {1: increment, 2: increment.replace_hints()}
+    options = {"flush_l2": False, "quiet": True}
+    result = ct.tune.exhaustive_search(
+        [1, 2], None, lambda _: (1,), kernels.get, lambda _: (x, 64), **options
+    )
+    assert [each.config for each in result.successes] == [1, 2]
+
+
+@ct.kernel
+def wait_for(wanted, flags):
+    while ct.atomic_add(flags[0][1], (1, 2), 0) != wanted:
+        ct.atomic_add(flags[1], 0, 1)
+
+
+def test_a_kernel_that_hangs_is_stopped():
+    def arguments(wanted):
+        backwards = np.arange(12, dtype=np.int32).reshape(3, 4)[::-1, 1:]
+        return wanted, ([backwards, backwards], np.zeros(1, np.int32))
+
+    options = {"single_run_timeout_sec": 0.5, "quiet": True}
+    result = ct.tune.exhaustive_search(
+        [7, 8, 7], None, lambda _: (1,), wait_for, arguments, **options
+    )
+    assert [each.config for each in result.successes] == [7, 7]
+    [(config, kind, text)] = result.failures
+    assert (config, kind.__name__) == (8, "TileLaunchTimeoutError") and "0.5 s" in text
