@@ -1,0 +1,79 @@
+"""Kernels inside JAX's computations, where JAX is installed."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import smalti.tile as ct
+from examples.matmul import matmul_kernel
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+if os.environ["SMALTI_DEVICE"] == "cpu":
+    os.environ["JAX_PLATFORMS"] = "cpu"
+jax = pytest.importorskip("jax")
+
+from smalti.tile.jax import InputOutput, OutputPlaceholder, cutile_call  # noqa: E402
+
+
+@ct.kernel
+def shift(size: ct.Constant[int], pair, total, amount):
+    x, out = pair
+    tile = ct.load(x, 0, size)
+    ct.store(out, 0, tile + amount)
+    ct.store(total, (), ct.load(total, (), ()) + ct.sum(tile))
+
+
+def shifted(x, total, amount=2):
+    out = OutputPlaceholder(x.shape, x.dtype)
+    return cutile_call((1,), shift, (8, (x, out), InputOutput(total), amount))
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, jax.jit], ids=["eager", "jit"])
+def test_inputs_outputs_and_updates(wrap):
+    x, start = jax.numpy.arange(8.0), jax.numpy.float32(100)
+    out, total = wrap(lambda x, start: shifted(*shifted(x * 2, start), 0.5))(x, start)
+    np.testing.assert_array_equal(out, np.arange(8) * 2 + 2.5)
+    assert (total, start) == (100 + 56 + 72, 100)
+
+
+def test_a_product_in_bfloat16():
+    keys = jax.random.split(jax.random.key(0))
+    a, b = (jax.random.normal(key, (96, 96), "bfloat16") for key in keys)
+    arguments = (a, b, OutputPlaceholder((96, 96), "float32"), (64, 64, 32), False)
+    out = cutile_call((2, 2), matmul_kernel, arguments)
+    np.testing.assert_allclose(
+        out, np.asarray(a, float) @ np.asarray(b, float), atol=1e-3
+    )
+
+
+def test_an_export_carries_the_kernel(tmp_path):
+    unchecked = [jax.export.DisabledSafetyCheck.custom_call("cutile_launch")]
+    arguments = (np.ones(8, np.float32), np.float32(1))
+    pytest.importorskip("flatbuffers")
+    exported = jax.export.export(jax.jit(shifted), disabled_checks=unchecked)(*arguments)
+    script = """import sys, jax, numpy, smalti.tile.jax
+loaded = jax.export.deserialize(bytearray(sys.stdin.buffer.read()))
+print(loaded.call(numpy.ones(8, "float32"), numpy.float32(1))[1])"""
+    command = [sys.executable, "-c", script]
+    assert subprocess.check_output(command, input=exported.serialize()) == b"9.0\n"
+
+
+def test_mistakes_are_told_while_tracing():
+    x = jax.numpy.zeros(8)
+    with pytest.raises(TypeError, match="pass it as InputOutput"):
+        cutile_call((1,), shift, (8, (x, x), InputOutput(x[0]), 1))
+    with pytest.raises(TypeError, match="no OutputPlaceholder"):
+        cutile_call((1,), shift, (8, (x, x), x[0], 1))
+    with pytest.raises(ct.TileTypeError, match="power of two"):
+        cutile_call((1,), shift, (7, (x, InputOutput(x)), InputOutput(x[0]), 1))
+
+
+def test_a_failed_launch_is_an_error_of_jax():
+    x = jax.numpy.zeros(8)
+    with pytest.raises(Exception, match="grid"):
+        cutile_call((-1,), shift, (8, (x, InputOutput(x)), InputOutput(x[0]), 1))[0].item(
+            0
+        )
