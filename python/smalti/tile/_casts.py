@@ -90,7 +90,8 @@ def cast(x: Operand, target: DType) -> Tile:
     source = x.dtype
     if source is target:
         return x
-    if x._constant is not None and not source._is_float:
+    narrow = Kind.STORAGE_FLOAT in (source._kind, target._kind)
+    if x._constant is not None and not (source._is_float and narrow):
         return scalar(x._constant, target)
     if source._code is not None:
         attributes = f"code = {source._code} : i32"

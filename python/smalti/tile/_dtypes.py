@@ -159,8 +159,23 @@ def require_in_range(value: Number, dtype: DType) -> None:
         raise TileValueError(f"the constant {value} does not fit in {dtype}")
 
 
+# The bits of the significand, and the exponent of the first power of two that overflows.
+_NARROW_FORMATS = {float16: (11, 16), bfloat16: (8, 128), float32: (24, 128)}
+
+
+def _rounded(value: Number, precision: int, limit: int) -> float:
+    """To the nearest, with ties to even."""
+    if abs(value) >= 2**limit - 2 ** (limit - precision - 1):
+        return math.inf if value > 0 else -math.inf
+    unit = max(math.frexp(value)[1], 3 - limit) - precision
+    if isinstance(value, int) and unit > 0:  # It may have more bits than a double.
+        steps, rest = divmod(value + (1 << unit - 1), 1 << unit)
+        return math.ldexp(steps if rest else steps & ~1, unit)
+    return math.copysign(math.ldexp(round(math.ldexp(value, -unit)), unit), value)
+
+
 def convert_number(value: Number, dtype: DType) -> Number:
-    """What a cast makes of a number. Rounding a float is left to the IR builder."""
+    """What a cast makes of a number. The IR builder rounds to a storage float."""
     if dtype is bool_:
         return bool(value)
     if dtype._code is not None and (
@@ -170,6 +185,8 @@ def convert_number(value: Number, dtype: DType) -> Number:
     if dtype._is_float or isinstance(value, float):
         if math.isnan(value):
             return value if dtype._is_float else 0
+        if dtype in _NARROW_FORMATS:
+            return _rounded(value, *_NARROW_FORMATS[dtype])
         clamped = min(max(value, dtype._min), dtype._max)
         return float(clamped) if dtype._is_float else int(clamped)
     return int((value - dtype._min) % (1 << dtype.bitwidth) + dtype._min)

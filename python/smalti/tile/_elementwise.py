@@ -177,13 +177,20 @@ def elementwise(
         if attributes is not None:
             return apply("simt.float_op", *broadcast_all(*tiles), attributes=attributes)
     constants = [tile._constant for tile in tiles]
-    if None not in constants and not dtype._is_float:
-        return scalar(row.fold(*constants), bool_ if name in _COMPARISONS else dtype)
+    if None not in constants and (not dtype._is_float or _folds(name, constants[-1])):
+        is_test = name in _COMPARISONS or name == "isnan"
+        return scalar(row.fold(*constants), bool_ if is_test else dtype)
     positive = name == "mul" and all(map(is_positive, tiles))
     tiles = broadcast_all(*tiles)
     result = apply(emit, *tiles) if isinstance(emit, str) else emit(*tiles)
     result._positive |= positive
     return result
+
+
+def _folds(name: str, last: Number | None) -> bool:
+    """Whether Python's result for floats, once rounded, is the device's."""
+    exact = ("add", "sub", "mul", "negative", "abs", "isnan", *_COMPARISONS)
+    return name in exact or (name == "truediv" and last != 0)
 
 
 def is_positive(x: Tile) -> bool:

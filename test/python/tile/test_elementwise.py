@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import smalti.tile as ct
-from tile_support import FLOATS, INTEGERS, SIGNED, check, random
+from tile_support import FLOATS, INTEGERS, SIGNED, assert_same, check, random, run
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*encountered in:RuntimeWarning")
 
@@ -281,6 +281,46 @@ def test_typed_constants_wrap_like_tiles(dtype):
         [],
         expected,
     )
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_float_constants_fold_as_tiles_compute(dtype):
+    values = [0.1, -0.0, 1 / 3, 65519.0, 65520.0, 3e-8, 1e-45, 3.4e38, -np.inf, np.nan]
+    folded = []
+
+    def results(x, y):
+        return x + y, x - y, x * y, x / 3, -x, abs(x), x < y, x != y, x.astype(ct.int16)
+
+    @ct.kernel
+    def compute(out):
+        for row, value in ct.static_iter(enumerate(values)):
+            x, y = out.dtype(value), out.dtype(0.7)
+            constants = results(x, y)
+            ct.static_eval(folded.append(constants))
+            tiles = results(ct.broadcast_to(x, (1, 1)), y)
+            for column, tile in ct.static_iter(enumerate(tiles)):
+                ct.store(out, (row, column), tile)
+
+    out = np.zeros((len(values), 9), dtype)
+    run(compute, out)
+    assert_same(out[:, :8], np.array(folded)[:, :8])
+    assert_same(out[:, 8], np.array(folded)[:, 8].astype(dtype))
+
+
+def test_float_constants_round_once():
+    integers = [2**24 + 1, 2**24 + 3, -(2**24) - 1, 2**60 + 2**36 + 1, 2**63 - 1]
+    floats = [*random(200, np.float64) * 10.0 ** np.linspace(-46, 39, 200), 2.0**-25]
+    folded = []
+
+    @ct.kernel
+    def convert():
+        single = tuple(ct.float32(x) for x in ct.static_iter(integers))
+        both = tuple((ct.float32(x), ct.float16(x)) for x in ct.static_iter(floats))
+        ct.static_eval(folded.extend([single, both]))
+
+    run(convert)
+    assert_same(np.array(folded[0]), np.array(integers).astype(np.float32))
+    assert_same(np.array(folded[1]).T, [np.float32(floats), np.float16(floats)])
 
 
 def test_where_broadcasts_all_three():
