@@ -4,6 +4,7 @@ What a test expected of a message is recorded beside the message, so that a read
 check that the error was raised for the reason that was meant.
 """
 
+import importlib
 import os
 import sys
 import unittest
@@ -34,6 +35,11 @@ class _Wording:
             patch.setattr(case, f"assert{kind}Regex", self._without_regex(plain))
         for name in ("assertIn", "assertNotIn", "assertEqual", "assertRegex"):
             patch.setattr(case, name, self._unless_on_a_message(getattr(case, name)))
+        mixin = importlib.import_module("suite.support").CheckWarningsMixin
+        check = mixin.check_warnings  # It counts warnings, and checks their class.
+        patch.setattr(
+            mixin, "check_warnings", lambda case, texts: check(case, [""] * len(texts))
+        )
         for name in ("raises", "warns"):
             patch.setattr(pytest, name, self._without_match(getattr(pytest, name)))
 

@@ -32,22 +32,16 @@ _PRIVATE = {
     "extending": """NativeValue _Intrinsic core_models intrinsic lower_builtin
         make_attribute_wrapper register_model type_callable typeof_impl""",
     "memory_management.nrt": "rtsys",
+    "np.numpy_support": "carray farray",
     "typing.templates": "AttributeTemplate",
 }
 
-# Numba's settings that tests change. Those that Smalti's own `config` lacks do nothing.
+# The settings that tests read or change and Smalti's `config` lacks. They do nothing.
 _SETTINGS = {
     "ALWAYS_WARN_UNINIT_VAR": 0,
-    "CUDA_ARRAY_INTERFACE_SYNC": 1,
-    "CUDA_DEBUGINFO_DEFAULT": 0,
     "CUDA_DEBUG_POLY": 0,
     "CUDA_ENABLE_NRT": False,
-    "CUDA_LOW_OCCUPANCY_WARNINGS": 1,
     "CUDA_NVRTC_EXTRA_SEARCH_PATHS": "",
-    "CUDA_WARN_ON_IMPLICIT_COPY": 1,
-    "DISABLE_PERFORMANCE_WARNINGS": 0,
-    "ENABLE_CUDASIM": False,
-    "OPT": 3,
 }
 
 

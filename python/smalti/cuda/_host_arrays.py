@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from smalti import _native
+from smalti.cuda import config
 from smalti.cuda.cudadrv import _current
 from smalti.cuda.cudadrv._layout import Layout
 from smalti.cuda.cudadrv._memory import IpcHandle, MemoryPointer
@@ -104,7 +105,7 @@ def from_cuda_array_interface(
     stream = None
     if desc.get("stream") is not None:
         stream = Stream(device, desc["stream"], owner)
-        if sync:
+        if sync and config.CUDA_ARRAY_INTERFACE_SYNC:
             stream.synchronize()
     memory = MemoryPointer._at(device, (address or 0) + low, size, owner)
     array = DeviceNDArray.__new__(DeviceNDArray)

@@ -1,4 +1,4 @@
-"""The examples in the README and docs/runtime.md."""
+"""The examples in the README and the manual."""
 
 import re
 import runpy
@@ -24,3 +24,11 @@ def test_the_example_runs_and_explains_its_lines(tmp_path, capsys, page, expecte
     report = capsys.readouterr().out
     assert expected in report
     assert "spills: none" in report
+
+
+@pytest.mark.filterwarnings("ignore:a grid of")
+def test_the_examples_of_the_host_api_run(tmp_path):
+    text = (ROOT / "docs/host-api.md").read_text("utf-8")
+    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    (tmp_path / "example.py").write_text("\n".join(examples))
+    assert "total" in runpy.run_path(str(tmp_path / "example.py"))

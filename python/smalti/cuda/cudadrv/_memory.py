@@ -54,6 +54,14 @@ class MemoryPointer:
     def device_pointer_value(self) -> int | None:
         return self.device_pointer or None
 
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, MemoryPointer):
+            return NotImplemented
+        return (self.device_pointer, self.size) == (other.device_pointer, other.size)
+
+    def __hash__(self) -> int:
+        return hash((self.device_pointer, self.size))
+
     def view(self, start: int, stop: int | None = None) -> Self:
         """The bytes from `start` to `stop`."""
         stop = self.size if stop is None else stop
