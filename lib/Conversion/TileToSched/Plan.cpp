@@ -127,12 +127,15 @@ static unsigned chooseElementwiseWarps(func::FuncOp kernel) {
 }
 
 /// How many blocks of `warps` share the tiles, so that a thread holds no more
-/// than 32 elements of any, or as many as the user asked for.
+/// than 32 elements of any, or as many as the user asked for. A user who asks
+/// for few warps gets up to 128 elements a thread first.
 static unsigned chooseCluster(func::FuncOp kernel, unsigned warps) {
   SmallVector<int64_t> sizes = getTileSizes(kernel);
   int64_t most = *llvm::max_element(sizes);
   int64_t threads = warps * warpSize;
-  int64_t wanted = getHint(kernel, "num_ctas").value_or(most / (32 * threads));
+  int64_t each = getHint(kernel, "num_worker_warps") ? 128 : 32;
+  int64_t wanted =
+      getHint(kernel, "num_ctas").value_or(most / (each * threads));
   return llvm::bit_floor(std::clamp<uint64_t>(
       std::min(wanted, (most & -most) / threads), 1, maxCluster));
 }
