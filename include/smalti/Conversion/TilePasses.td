@@ -16,7 +16,8 @@ def Expand : KernelPass<"tile-expand"> {
     broadcast, a select and a reshape. Layouts then decide whether that costs
     nothing, shuffles or shared memory. A sort is a bitonic network of such
     steps. Directed roundings and the formats of `tile.encode` become integer
-    arithmetic. Printing and assertions are left with scalars only.
+    arithmetic, and a constant of unequal elements a table. Printing and
+    assertions are left with scalars only.
 
     ```mlir
     %t = tile.cat %l, %r axis 0 : tensor<32xf32> to tensor<64xf32>

@@ -27,7 +27,7 @@ struct Expand : smalti::impl::ExpandBase<Expand> {
       TypeSwitch<Operation *>(op)
           .Case<ExtractOp, InsertOp, CatOp, RepackOp, SortOp, EncodeOp,
                 DecodeOp, PrintOp, AssertOp>([](auto op) { replace(op); })
-          .Case([](arith::TruncFOp op) {
+          .Case<arith::ConstantOp, arith::TruncFOp>([](auto op) {
             if (needsExpansion(op))
               replace(op);
           });

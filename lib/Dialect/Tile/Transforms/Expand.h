@@ -8,6 +8,10 @@
 
 namespace smalti::tile {
 
+// ExpandConstants.cpp
+bool needsExpansion(mlir::arith::ConstantOp op);
+Values expand(TileBuilder &b, mlir::arith::ConstantOp op);
+
 // ExpandParts.cpp
 Values expand(TileBuilder &b, ExtractOp op);
 Values expand(TileBuilder &b, InsertOp op);
