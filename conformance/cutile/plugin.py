@@ -1,5 +1,6 @@
 """The pytest plugin that adapts cuTile's checks, and survives a dead CUDA context."""
 
+import importlib
 import os
 from collections.abc import Generator
 from typing import Any
@@ -55,6 +56,8 @@ def _compile(kernel: Any, arguments: Any) -> bytes:
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup(item: pytest.Item) -> Generator[None, None, None]:
+    if "numba_cuda" in getattr(item, "fixturenames", ()):
+        importlib.import_module("numba.cuda")  # The fixture imports only `numba`.
     _expectations.clear()
     torch.manual_seed(0)
     yield

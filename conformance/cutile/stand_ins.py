@@ -185,6 +185,8 @@ _compile = _provide(
 _provide(
     "_cext",
     _compilation,
+    launch=ct.launch,
+    _benchmark=ct.launch,  # Its one caller checks the kernel's results, not its time.
     dev_features_enabled=lambda: False,
     get_compute_capability=lambda: divmod(int(_architecture()[3:]), 10),
 )

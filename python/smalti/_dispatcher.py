@@ -81,5 +81,11 @@ class Dispatcher(_native.Dispatcher):
         self, args: Sequence[object], device: int | None
     ) -> tuple[_native.LoadedKernel, list[int], bool]:
         """Gives the launcher a variant for a GPU or, for None, for the emulator."""
-        job, written = self._prepare(args, _target.for_launch(device))
-        return job.load(device), written, False
+        try:
+            job, written = self._prepare(args, _target.for_launch(device))
+            return job.load(device), written, False
+        except Exception as error:
+            if not hasattr(error, "loc"):
+                raise
+            # It shows the user's lines, and needs none of ours.
+            raise error.with_traceback(None) from error.__cause__

@@ -221,13 +221,6 @@ def _land(frame: Frame, flag: str) -> None:
     frame.variables |= {RUNNING: running, flag: False}
 
 
-def _assert(frame: Frame, node: ast.Assert) -> None:
-    condition = expressions.test(frame, node.test)
-    if not isinstance(condition, bool):
-        raise NotImplementedError("`assert` needs a condition known at compile time")
-    static.check(frame, condition, node.msg)
-
-
 _HANDLERS: dict[type[ast.stmt], Callable[[Frame, Any], object]] = {
     ast.Assign: _assign,
     ast.AnnAssign: _annotated_assign,
@@ -241,7 +234,6 @@ _HANDLERS: dict[type[ast.stmt], Callable[[Frame, Any], object]] = {
     ast.Return: _return,
     ast.Break: _break,
     ast.Continue: lambda frame, node: _jump(frame, CONTINUED),
-    ast.Assert: _assert,
     ast.Raise: lambda frame, node: static.raise_statement(frame, node),
     ast.With: lambda frame, node: contexts.run_with(frame, node),
 }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -81,7 +82,7 @@ def repr_of(value: Any) -> str | Text:
         known = value._known_value()
         return Text(Field(value, "")) if known is value else repr(known)
     if isinstance(value, Text):
-        return concatenate("'", value, "'")
+        return _quoted(value)
     if records.is_record(value):
         return _repr_of_record(value)
     if isinstance(value, tuple) and hasattr(value, "_fields"):
@@ -106,6 +107,16 @@ def formatted(value: object, spec: str) -> str | Text:
     if not is_constant(value):
         raise TypeError(f"the format {spec!r} does not apply to {describe(value)}")
     return format(value, spec)
+
+
+def _quoted(text: Text) -> str | Text:
+    # Python quotes the pieces as one, with a character that they lack for each field.
+    literal = "".join(each for each in text.pieces if isinstance(each, str))
+    mark = next(x for x in map(chr, itertools.count(0x4E00)) if x not in literal)
+    marked = "".join(each if isinstance(each, str) else mark for each in text.pieces)
+    first, *rest = repr(marked).split(mark)
+    fields = (each for each in text.pieces if isinstance(each, Field))
+    return Text(first, *itertools.chain(*zip(fields, rest, strict=True)))
 
 
 def _repr_of_record(value: Any) -> str | Text:

@@ -1,11 +1,15 @@
 """What the tile language adds to the interpreter: conditions, `range` and builtins."""
 
+import ast
 import builtins
 import functools
 from collections.abc import Callable
 from typing import Any
 
+from smalti import tile as ct
+from smalti.frontend import expressions, static
 from smalti.frontend.emitter import Language, Span, StaticEvalError, StaticRaiseError
+from smalti.frontend.scopes import Frame
 from smalti.frontend.values import NUMBERS, Composite, describe
 from smalti.tile import _errors as errors
 from smalti.tile import _reports
@@ -112,6 +116,17 @@ _BUILTINS: dict[object, Callable[..., Any]] = {
 }
 
 
+def _assert(frame: Frame, node: ast.Assert) -> None:
+    """It is `static_assert` if the condition is known, and otherwise `assert_`."""
+    condition = expressions.test(frame, node.test)
+    if isinstance(condition, bool):
+        static.check(frame, condition, node.msg)
+        return
+    message = node.msg and expressions.evaluate(frame, node.msg)
+    frame.node = node
+    ct.assert_(as_tile(condition), message)
+
+
 def _substitute(callee: Any) -> Callable[..., Any] | None:
     if getattr(callee, "__module__", None) == builtins.__name__:
         return _BUILTINS.get(callee)
@@ -126,6 +141,7 @@ LANGUAGE = Language(
     hole_for=lambda value: Tile(dtype_of(value), (), None),
     truth=_truth,
     span=_span,
+    syntax={ast.Assert: _assert},
     typed=lambda x: as_tile(x) if type(x) in NUMBERS or numpy_dtype(x) else x,
     errors={
         SyntaxError: errors.TileSyntaxError,

@@ -106,8 +106,11 @@ class Tile(Leaf):
         whole = [isinstance(each, slice) and each == slice(None) for each in keys]
         rest = [position for position, each in enumerate(keys) if each is ...]
         added = sum(each is None for each in keys)
-        if sum(whole) + len(rest) + added != len(keys):
-            raise TileTypeError("a tile can be indexed only with `None`, `:` and `...`")
+        if sum(whole) + len(rest) + added != len(keys) or isinstance(key, slice):
+            raise TileTypeError(
+                "a tile can be indexed only with `None`, among `:` and `...`; extract() "
+                "takes a part"
+            )
         if sum(whole) > self.ndim or len(rest) > 1:
             raise TileTypeError(f"too many indices for {self}")
         at = rest[0] if rest else len(keys)

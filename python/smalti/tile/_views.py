@@ -61,7 +61,7 @@ class TiledView(Composite):
         padding_value(mode, array.dtype)
         strides = steps_of(array, extents)
         if steps is not None:
-            strides = steps_of(array, constant_ints(steps, "a traversal step"))
+            strides = constant_ints(steps, "a traversal step")
             array._one_per_axis(strides, "traversal_steps")
             if not all(0 < each < 2**31 for each in strides):
                 raise TileTypeError(f"traversal_steps must be positive, not {strides}")

@@ -119,6 +119,7 @@ CASES = {
     ],
     ct.TileStaticAssertionError: [
         ("ct.static_assert(t.ndim == 1, f'rank {t.ndim}')", "rank 2"),
+        ("assert t.ndim == 1, 'flat'", "flat"),
         ("ct.ensure_constant(n)", "not known at compile time"),
     ],
     ct.StaticException: [
@@ -130,9 +131,6 @@ CASES = {
         ("f = lambda: 1\nct.static_eval(f())", "a call of the function"),
         ("ct.static_eval(ct.gather(i, 0))", "access to memory"),
         ("for j in ct.static_iter(range(10**12)): pass", "at most 1000"),
-    ],
-    ct.TileUnsupportedFeatureError: [
-        ("print(t)", "cannot print"),
     ],
 }
 

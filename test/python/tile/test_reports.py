@@ -1,6 +1,7 @@
 """Printing and assertions."""
 
 import ctypes
+import dataclasses
 import subprocess
 import sys
 
@@ -63,6 +64,24 @@ def test_formats(printed):
     ]
 
 
+@dataclasses.dataclass(frozen=True)
+class Point:
+    x: object
+    hidden: object = dataclasses.field(default=0, repr=False)
+
+    def __str__(self):
+        return "<" + ", ".join((str(self.x), f"{self.x + 1:03}")) + ">"
+
+
+def test_strings_are_built_as_python_builds_them(printed):
+    def texts(i):
+        quoted = f"it's {i}", f'"{i}"\'\n', repr(f"{i}") + "一"
+        return Point(i), (Point(i),), {"k": i}, quoted, f"[{f'{i:3}'}]{1.5!r:>4}"
+
+    output = printed(lambda i: print(*texts(i), sep=f"|{i}|"), np.array(7))
+    assert output == "|7|".join(map(str, texts(7))) + "\n"
+
+
 def test_text_stays_text(printed):
     text = '100%s %n {x} "quoted" \\n \t */ $0 é'
     assert printed(lambda x: print(text, x), np.array(1)) == f"{text} 1\n"
@@ -109,7 +128,7 @@ import smalti.tile as ct
 @ct.kernel
 def positive(x):
     tile = ct.load(x, ct.bid(0), 1024)
-    ct.assert_(tile > 0, "100% wrong")
+    {}
     ct.store(x, ct.bid(0), tile + 1)
 
 x = np.ones(4096, np.int32)
@@ -121,10 +140,14 @@ print("went on")
 """
 
 
-def test_a_failed_assertion_names_its_line_and_block(tmp_path):
+@pytest.mark.parametrize(
+    "statement",
+    ['ct.assert_(tile > 0, "100% wrong")', 'assert ct.min(tile), "100% wrong"'],
+)
+def test_a_failed_assertion_names_its_line_and_block(statement, tmp_path):
     # It leaves a GPU's context unusable, so it has a process of its own.
     script = tmp_path / "50%.py"
-    script.write_text(FAILING)
+    script.write_text(FAILING.format(statement))
     result = subprocess.run([sys.executable, script], capture_output=True, text=True)
     assert result.returncode == 1
     assert result.stdout.splitlines() == [
