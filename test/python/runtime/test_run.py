@@ -1,5 +1,6 @@
 """`smalti run`: scripts and their children get Smalti under the other names."""
 
+import importlib.util
 import os
 import signal
 import subprocess
@@ -100,3 +101,83 @@ def test_nothing_is_imported_until_it_is_asked_for(run):
 def test_it_needs_a_script(run):
     assert "required: script" in run().stderr
     assert "cuda.tile" in run("--help").stdout
+
+
+# These run both with and without Numba installed.
+NUMBA_SCRIPTS = {
+    "kernel": """
+from numba import cuda, float32, types, void
+from numba.cuda import random
+
+@cuda.jit(void(float32[::1], types.int32))
+def work(out, n):
+    out[cuda.grid(1)] = float32(cuda.grid(1)) * n
+
+out = numpy.zeros(3, numpy.float32)
+work[1, 3](out, 2)
+""",
+    "ufuncs": """
+from numba import float32, guvectorize, vectorize
+
+@vectorize([float32(float32)], target="cuda")
+def half(x):
+    return x / 2
+
+@guvectorize(["void(float32[:], float32[:])"], "(n)->()", target="cuda")
+def total(row, out):
+    out[0] = row[0] + row[1]
+
+out = total(half(numpy.float32([[0, 0], [1, 3], [6, 2]])))
+""",
+    "overloads": """
+from numba import cuda, types
+from numba.extending import overload, overload_method, register_jitable
+
+def twice(x): ...
+
+@overload(twice)
+def choose(x):
+    if isinstance(x, types.Integer):
+        return lambda x: x + x
+
+@overload_method(types.Array, "fill_one", target="cuda")
+def choose_method(array, at, value):
+    if isinstance(array.dtype, types.Float) and array.ndim == 1:
+        return store
+
+@register_jitable
+def store(array, at, value):
+    array[at] = value
+
+@cuda.jit
+def work(out):
+    out.fill_one(cuda.grid(1), twice(cuda.grid(1)))
+
+out = numpy.zeros(3)
+work[1, 3](out)
+""",
+    "mlir": """
+from numba_cuda_mlir import cuda, types
+
+@cuda.jit
+def work(out):
+    out[cuda.grid(1)] = types.float32(2 * cuda.grid(1))
+
+out = numpy.zeros(3)
+work[1, 3](out)
+""",
+}
+
+
+@pytest.mark.parametrize("name", NUMBA_SCRIPTS)
+def test_a_thread_kernel_runs(run, name):
+    script = f"import numpy{NUMBA_SCRIPTS[name]}print(*out)"
+    assert output(run("work.py", files={"work.py": script})) == ["0.0", "2.0", "4.0"]
+
+
+def test_numbas_cpu_side_works_or_says_that_it_is_missing(run):
+    result = run("-c", "from numba import cuda, njit; print(njit(lambda x: x + 1)(2))")
+    if importlib.util.find_spec("numba"):
+        assert output(result) == ["3"]
+    else:
+        assert "numba.njit needs Numba, which is not installed" in result.stderr
