@@ -50,7 +50,7 @@ public:
   nb::tuple getFacts() const;
 
   /// As in rt::Launch.
-  std::pmr::vector<void *> producers{&arena};
+  std::pmr::vector<void *> producers = std::pmr::vector<void *>(&arena);
   std::pmr::vector<uint32_t> tensorMapSlots{&arena};
 
 private:

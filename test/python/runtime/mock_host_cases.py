@@ -100,3 +100,10 @@ def test_a_slice_is_shared_between_processes():
         assert list(shared) == [7, 5, 3]
         with pytest.raises(ValueError, match="open already"):
             handle.open()
+
+
+@pytest.mark.filterwarnings("ignore:a grid of")
+def test_a_launch_on_our_arrays_waits_for_no_other_stream():
+    state.on_launch, state.held_up = None, 7
+    cuda.jit(lambda x: None)[1, 1](cuda.device_array(4, stream=cuda.stream()))
+    assert (state.held_up, state.waits) == (7, 0)
