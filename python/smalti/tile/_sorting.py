@@ -3,7 +3,7 @@
 from smalti.tile._arithmetic import isnan, minimum, where
 from smalti.tile._casts import bitcast, cast
 from smalti.tile._constructors import iota
-from smalti.tile._dtypes import DType, Kind, bool_, int32, named, uint8
+from smalti.tile._dtypes import DType, Kind, bool_, int32, named, uint8, uint32
 from smalti.tile._errors import TileTypeError
 from smalti.tile._indexed import along
 from smalti.tile._options import axis_of, constant_bool, constant_int
@@ -34,9 +34,15 @@ def topk(
         raise TileTypeError(f"cannot take {k} elements along axis {axis} of {tile}")
     down = constant_bool(largest, "largest")
     indices = broadcast(along(axis, tile.ndim, iota((tile.shape[axis],))), tile.shape)
-    keys, indices = _least(
-        [_to_keys(tile, down), cast(indices, named("uint32"))], axis, k
-    )
+    keys, indices = _to_keys(tile, down), cast(indices, uint32)
+    index_bits = 16 if tile.shape[axis] <= 2**16 and tile.dtype.bitwidth <= 16 else 32
+    if tile.dtype.bitwidth <= index_bits:
+        # One integer compares faster than a pair.
+        both = named(f"uint{2 * index_bits}")
+        (pairs,) = _least([cast(keys, both) << index_bits | cast(indices, both)], axis, k)
+        keys, indices = cast(pairs >> index_bits, keys.dtype), pairs % 2**index_bits
+    else:
+        keys, indices = _least([keys, indices], axis, k)
     return _from_keys(keys, tile.dtype, down), cast(indices, int32)
 
 

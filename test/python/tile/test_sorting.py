@@ -70,3 +70,11 @@ def test_topk_never_gives_padding():
 def test_k_must_be_an_extent(k, message):
     with pytest.raises(ct.TileTypeError, match=message):
         check(lambda x: ct.topk(x, k), [numbered(8)], [])
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float16, np.uint32, np.float64])
+def test_topk_of_each_width(dtype):
+    x = random((4, 64), dtype)
+    order = np.argsort(x, 0, kind="stable")[:2].astype(np.int32)
+    expected = [np.take_along_axis(x, order, 0), order]
+    check(lambda x: ct.topk(x, 2, 0, largest=False), [x], expected)

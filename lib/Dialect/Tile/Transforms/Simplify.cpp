@@ -193,7 +193,8 @@ static LogicalResult checkMap(MapOp op) {
 
 /// Refuses what no later pass could make sense of.
 static LogicalResult checkKernel(func::FuncOp kernel) {
-  if (!kernel.getBody().hasOneBlock() || kernel.getNumResults())
+  if (!kernel.getBody().hasOneBlock() || kernel.getNumResults() ||
+      !isa<func::ReturnOp>(kernel.front().back()))
     return kernel.emitError("a tile kernel is one block, and returns nothing");
   for (Type type : kernel.getArgumentTypes())
     if (!type.isIntOrFloat() && !simt::isGlobalPointer(type))

@@ -59,3 +59,12 @@ module attributes {smalti.arch = "sm_90"} {
     return
   }
 }
+
+// -----
+
+module attributes {smalti.arch = "sm_90"} {
+  // expected-error @+1 {{is one block, and returns nothing}}
+  func.func @f(%x: i32) attributes {tile.kernel} {
+    tile.yield %x : i32
+  }
+}
