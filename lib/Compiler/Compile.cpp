@@ -46,6 +46,8 @@ struct Demands {
       hasEntry = true;
       isRelocatable |= !isKernel;
       bool isThreadCode = simt::isThreadCode(function);
+      optimizeFully |= isThreadCode && !function->hasAttr(simt::noOptAttrName);
+      fastMath |= function->hasAttr(simt::fastMathAttrName);
       lineInfo |= !isThreadCode || function->hasAttr(simt::lineInfoAttrName);
     }
     module.walk([&](Operation *op) {
@@ -62,7 +64,7 @@ struct Demands {
   bool hasEntry = false;
   /// Whether its cubin has to be linked with other code.
   bool isRelocatable = false;
-  bool lineInfo = false;
+  bool optimizeFully = false, fastMath = false, lineInfo = false;
   SmallVector<Location> inlinePtx;
 };
 
@@ -167,9 +169,10 @@ private:
           buildSimtToNVVMPipeline(pm, options.debugWaits, demands.lineInfo);
         })))
       return failure();
-    FailureOr<std::string> text = ptx::emitPtx(
-        *module, {arch, options.libdevicePath, getTextSlot(Stage::Llvm),
-                  [&](StringRef step) { finishStep(step); }});
+    FailureOr<std::string> text =
+        ptx::emitPtx(*module, {arch, demands.optimizeFully, demands.fastMath,
+                               options.libdevicePath, getTextSlot(Stage::Llvm),
+                               [&](StringRef step) { finishStep(step); }});
     if (failed(text))
       return failure();
     result.ptx = std::move(*text);

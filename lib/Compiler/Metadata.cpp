@@ -4,7 +4,7 @@
 
 #include "smalti/Conversion/SimtToNVVM/Passes.h"
 #include "smalti/Dialect/Simt/SimtDialect.h"
-#include "smalti/Dialect/Simt/Transforms/Passes.h"
+#include "smalti/Dialect/Simt/Transforms/Memories.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/Support/JSON.h"

@@ -4,7 +4,7 @@
 #define SMALTI_LIB_CONVERSION_SIMTTOHOST_CALLBUILDER_H
 
 #include "emulator/Abi.h"
-#include "smalti/Dialect/Simt/Transforms/Passes.h"
+#include "smalti/Dialect/Simt/Transforms/Memories.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

@@ -5,7 +5,7 @@
 #define SMALTI_LIB_CONVERSION_SIMTTONVVM_PTXBUILDER_H
 
 #include "smalti/Dialect/Simt/SimtDialect.h"
-#include "smalti/Dialect/Simt/Transforms/Passes.h"
+#include "smalti/Dialect/Simt/Transforms/Memories.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"

@@ -1,1 +1,2 @@
-smalti_library(SmaltiPtxTarget Assembler.cpp Optimize.cpp PtxTarget.cpp)
+smalti_library(SmaltiPtxTarget Assembler.cpp Optimize.cpp PtxTarget.cpp
+  ThreadPasses.cpp)

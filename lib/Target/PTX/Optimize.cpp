@@ -1,9 +1,9 @@
 // Links libdevice, and cleans up LLVM IR.
 //
-// A kernel arrives unrolled, vectorized and scheduled, and ptxas optimizes it
-// once more. So a few passes do here, in a fraction of the time of -O3.
-// LICM is not among them: it hoists cheap arithmetic whatever the registers
-// that takes, where ptxas weighs one against the other.
+// A tile kernel arrives unrolled, vectorized and scheduled, and ptxas optimizes
+// it once more. So a few passes do here, in a fraction of the time of -O3. LICM
+// is not among them: it hoists cheap arithmetic whatever the registers that
+// takes, where ptxas weighs one against the other.
 
 #include "Optimize.h"
 
@@ -39,7 +39,7 @@ static bool callsLibdevice(const Module &module) {
 }
 
 /// Answers libdevice's questions about how it is being compiled.
-static void resolveReflection(Module &module, unsigned arch) {
+static void resolveReflection(Module &module, const ptx::EmitOptions &options) {
   Function *reflect = module.getFunction("__nvvm_reflect");
   if (!reflect)
     return;
@@ -47,16 +47,19 @@ static void resolveReflection(Module &module, unsigned arch) {
     auto *call = cast<CallInst>(user);
     StringRef question;
     getConstantStringInfo(call->getArgOperand(0), question);
-    unsigned answer = StringSwitch<unsigned>(question)
-                          .Case("__CUDA_ARCH", 10 * arch)
-                          .Cases({"__CUDA_PREC_DIV", "__CUDA_PREC_SQRT"}, 1)
-                          .Default(0);
+    unsigned answer =
+        StringSwitch<unsigned>(question)
+            .Case("__CUDA_ARCH", 10 * options.arch)
+            .Case("__CUDA_FTZ", options.fastMath)
+            .Cases({"__CUDA_PREC_DIV", "__CUDA_PREC_SQRT"}, !options.fastMath)
+            .Default(0);
     call->replaceAllUsesWith(ConstantInt::get(call->getType(), answer));
     call->eraseFromParent();
   }
 }
 
-Error ptx::linkLibdevice(Module &module, StringRef path, unsigned arch) {
+Error ptx::linkLibdevice(Module &module, const EmitOptions &options) {
+  StringRef path = options.libdevicePath;
   if (!callsLibdevice(module))
     return Error::success();
   if (path.empty())
@@ -85,7 +88,7 @@ Error ptx::linkLibdevice(Module &module, StringRef path, unsigned arch) {
                           internalize) ||
       callsLibdevice(module))
     return unreadable("it is damaged or lacks a function");
-  resolveReflection(module, arch);
+  resolveReflection(module, options);
   return Error::success();
 }
 
@@ -110,7 +113,8 @@ namespace {
 /// Optimizes each function after its callees, and inlines those into it.
 class Optimizer {
 public:
-  explicit Optimizer(TargetMachine &machine) {
+  Optimizer(TargetMachine &machine, const ptx::EmitOptions &options)
+      : options(options) {
     // The GPU has no C library, whatever a function is called.
     TargetLibraryInfoImpl library(machine.getTargetTriple());
     library.disableAllFunctions();
@@ -121,6 +125,10 @@ public:
     builder.registerLoopAnalyses(loops);
     builder.crossRegisterProxies(loops, functions, components, modules);
 
+    if (options.optimizeFully) {
+      passes = ptx::buildThreadPasses();
+      return;
+    }
     passes.addPass(SROAPass(SROAOptions::ModifyCFG));
     passes.addPass(EarlyCSEPass());
     passes.addPass(SimplifyCFGPass());
@@ -148,6 +156,8 @@ private:
       return;
     function.setConvergent();
     function.setDoesNotThrow();
+    if (options.fastMath)
+      function.addFnAttr("denormal-fp-math-f32", "preserve-sign,preserve-sign");
     describeInlinePtx(function);
 
     SmallVector<CallInst *> calls;
@@ -168,6 +178,7 @@ private:
       inlinable.insert(&function);
   }
 
+  const ptx::EmitOptions &options;
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
@@ -178,6 +189,7 @@ private:
 };
 } // namespace
 
-void ptx::optimize(Module &module, TargetMachine &machine) {
-  Optimizer(machine).run(module);
+void ptx::optimize(Module &module, TargetMachine &machine,
+                   const EmitOptions &options) {
+  Optimizer(machine, options).run(module);
 }

@@ -3,17 +3,23 @@
 #ifndef SMALTI_LIB_TARGET_PTX_OPTIMIZE_H
 #define SMALTI_LIB_TARGET_PTX_OPTIMIZE_H
 
+#include "smalti/Target/PTX/PtxTarget.h"
+
 #include "llvm/IR/Module.h"
+#include "llvm/IR/PassManager.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Target/TargetMachine.h"
 
 namespace smalti::ptx {
 
-/// Brings in the libdevice functions that `module` calls, set for IEEE math.
-llvm::Error linkLibdevice(llvm::Module &module, llvm::StringRef path,
-                          unsigned arch);
+/// Brings in the libdevice functions that `module` calls.
+llvm::Error linkLibdevice(llvm::Module &module, const EmitOptions &options);
 
-void optimize(llvm::Module &module, llvm::TargetMachine &machine);
+void optimize(llvm::Module &module, llvm::TargetMachine &machine,
+              const EmitOptions &options);
+
+/// The passes for code that is still as the user wrote it.
+llvm::FunctionPassManager buildThreadPasses();
 
 } // namespace smalti::ptx
 

@@ -84,11 +84,10 @@ public:
       return fail("the kernel is not valid LLVM IR: " + errors);
     options.onStepDone("translate");
 
-    if (Error error =
-            ptx::linkLibdevice(*code, options.libdevicePath, options.arch))
+    if (Error error = ptx::linkLibdevice(*code, options))
       return fail(toString(std::move(error)));
     options.onStepDone("link");
-    ptx::optimize(*code, *machine);
+    ptx::optimize(*code, *machine, options);
     if (options.llvmText)
       raw_string_ostream(*options.llvmText) << *code;
     options.onStepDone("optimize");

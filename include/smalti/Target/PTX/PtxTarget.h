@@ -14,6 +14,10 @@ std::string getTargetName(unsigned arch);
 
 struct EmitOptions {
   unsigned arch = 0;
+  /// Whether loops and memory accesses are still as the user wrote them.
+  bool optimizeFully = false;
+  /// Whether f32 is flushed, and libdevice may approximate.
+  bool fastMath = false;
   /// Read only if the module calls into it.
   llvm::StringRef libdevicePath;
   /// If set, receives the optimized LLVM IR.

@@ -7,8 +7,18 @@
 using namespace mlir;
 using namespace smalti;
 
-void simt::buildThreadPipeline(OpPassManager &pm, bool) {
+void simt::buildThreadPipeline(OpPassManager &pm, bool forGpu) {
+  pm.addNestedPass<func::FuncOp>(createFastMath());
   pm.addPass(createPlaceArrays());
+  pm.addPass(createInline());
   pm.addPass(createRecordExceptions());
-  pm.addNestedPass<func::FuncOp>(createExpand());
+  OpPassManager &functions = pm.nest<func::FuncOp>();
+  functions.addPass(createContractThreads());
+  functions.addPass(createSimplifyThreads());
+  // On the emulator a wild index must stay wild, to be reported.
+  functions.addPass(createNarrow({/*trustBounds=*/forGpu}));
+  functions.addPass(createSimplifyThreads());
+  functions.addPass(createUnrollStrides());
+  functions.addPass(createExpand());
+  pm.addPass(createMarkAliases());
 }

@@ -1,6 +1,7 @@
 // Gives shared arrays and constant data a global each.
 
 #include "smalti/Dialect/Simt/SimtDialect.h"
+#include "smalti/Dialect/Simt/Transforms/Memories.h"
 #include "smalti/Dialect/Simt/Transforms/Passes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -39,6 +40,18 @@ SharedLayout::SharedLayout(ModuleOp module) {
   if (!dynamic.empty())
     offsets[dynamic] = dynamicOffset =
         llvm::alignTo(staticBytes, dynamicAlignment);
+}
+
+Value simt::findOrigin(Value pointer) {
+  while (isa_and_nonnull<IndexOp, LLVM::GEPOp, LLVM::AddrSpaceCastOp>(
+      pointer.getDefiningOp()))
+    pointer = pointer.getDefiningOp()->getOperand(0);
+  return pointer;
+}
+
+bool simt::isOwnArray(Value pointer) {
+  return isa_and_nonnull<LocalArrayOp, LLVM::AddressOfOp>(
+      findOrigin(pointer).getDefiningOp());
 }
 
 namespace {

@@ -1,6 +1,7 @@
 // Makes simt.raise write the kernel's exception record.
 
 #include "smalti/Dialect/Simt/SimtDialect.h"
+#include "smalti/Dialect/Simt/Transforms/Memories.h"
 #include "smalti/Dialect/Simt/Transforms/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

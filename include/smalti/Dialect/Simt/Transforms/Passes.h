@@ -3,7 +3,6 @@
 #ifndef SMALTI_DIALECT_SIMT_TRANSFORMS_PASSES_H
 #define SMALTI_DIALECT_SIMT_TRANSFORMS_PASSES_H
 
-#include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace smalti::simt {
@@ -12,22 +11,13 @@ namespace smalti::simt {
 #define GEN_PASS_REGISTRATION
 #include "smalti/Dialect/Simt/Transforms/Passes.h.inc"
 
-/// LLVM's numbers for the GPU's memories.
-enum AddressSpace : std::uint8_t { Global = 1, Shared = 3, Constant = 4 };
-
-/// Where the shared arrays that `simt-place-arrays` made lie in one block.
-struct SharedLayout {
-  explicit SharedLayout(mlir::ModuleOp module);
-
-  /// By the name of the global.
-  llvm::StringMap<uint64_t> offsets;
-  /// The end of the static arrays, and the start of the dynamic ones.
-  uint64_t staticBytes = 0, dynamicOffset = 0;
-};
-
 /// Optimizes thread code, and leaves only ops that stand for hardware. It does
-/// not touch the code of a tile kernel.
+/// not optimize the code of a tile kernel.
 void buildThreadPipeline(mlir::OpPassManager &pm, bool forGpu);
+
+/// Makes an `arith.addf` or `arith.subf` a fused multiply-add, if an operand is
+/// a product of the same block that has no other use.
+void contract(mlir::Operation *sum);
 
 } // namespace smalti::simt
 

@@ -1,0 +1,67 @@
+// Folds and merges thread code, and gives all of its loops one form.
+
+#include "smalti/Dialect/Simt/SimtDialect.h"
+#include "smalti/Dialect/Simt/Transforms/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace smalti::simt {
+#define GEN_PASS_DEF_SIMPLIFYTHREADS
+#include "smalti/Dialect/Simt/Transforms/Passes.h.inc"
+} // namespace smalti::simt
+
+using namespace mlir;
+using namespace smalti;
+using namespace smalti::simt;
+
+static void convertToWhile(IRRewriter &rewriter, scf::ForOp loop) {
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  SmallVector<Value> starts = {loop.getLowerBound()};
+  llvm::append_range(starts, loop.getInitArgs());
+  TypeRange types = ValueRange(starts).getTypes();
+  auto result = scf::WhileOp::create(b, types, starts);
+  bool isUnsigned = loop.getUnsignedCmp();
+
+  Block *head = b.createBlock(&result.getBefore(), {}, types,
+                              SmallVector<Location>(types.size(), b.getLoc()));
+  Value goesOn = arith::CmpIOp::create(
+      b, isUnsigned ? arith::CmpIPredicate::ult : arith::CmpIPredicate::slt,
+      head->getArgument(0), loop.getUpperBound());
+  scf::ConditionOp::create(b, goesOn, head->getArguments());
+
+  Operation *yield = loop.getBody()->getTerminator();
+  b.setInsertionPoint(yield);
+  Value next =
+      arith::AddIOp::create(b, loop.getInductionVar(), loop.getStep(),
+                            isUnsigned ? arith::IntegerOverflowFlags::nuw
+                                       : arith::IntegerOverflowFlags::nsw);
+  yield->insertOperands(0, next);
+  result.getAfter().takeBody(loop.getRegion());
+  rewriter.replaceOp(loop, result.getResults().drop_front());
+}
+
+namespace {
+struct SimplifyThreads : simt::impl::SimplifyThreadsBase<SimplifyThreads> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    if (!isThreadCode(function))
+      return;
+    IRRewriter rewriter(&getContext());
+    function.walk([&](scf::ForOp loop) { convertToWhile(rewriter, loop); });
+    // One round of folding is enough: LLVM does the rest.
+    std::ignore = applyPatternsGreedily(
+        function, FrozenRewritePatternSet(),
+        GreedyRewriteConfig()
+            .setUseTopDownTraversal()
+            .setMaxIterations(1)
+            .setRegionSimplificationLevel(GreedySimplifyRegionLevel::Disabled));
+    DominanceInfo dominance;
+    eliminateCommonSubExpressions(rewriter, dominance, function);
+  }
+};
+} // namespace
