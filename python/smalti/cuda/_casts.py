@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from smalti.cuda import _memory, _patterns, _raising, _values, types
+from smalti.cuda import _eight_bits, _memory, _patterns, _raising, _values, types
 from smalti.cuda._conversions import can_convert
 from smalti.cuda._registry import builtin
 from smalti.cuda.errors import TypingError
@@ -91,8 +91,12 @@ def _between_reals(value: _values.Scalar, target: Any) -> Any:
     source, number, make = value.type, value.constant, _values.make
     if number is not None and _folds(number, target):
         return _values.constant(number, target)
-    if isinstance(source, types.NarrowFloat):
+    if source is types.bfloat16:
         return cast(make("arith.extf", types.float32, value), target)
+    if isinstance(source, types.NarrowFloat):
+        return cast(_eight_bits.decode(value), target)
+    if isinstance(target, types.NarrowFloat) and target.bitwidth == 8:
+        return _eight_bits.encode(value, target)
     if target is types.boolean:
         name, unequal = ("cmpf", 13) if isinstance(source, _FLOATS) else ("cmpi", 1)
         zero, predicate = _values.constant(0, source), f"predicate = {unequal} : i64"
@@ -116,8 +120,6 @@ def _between_reals(value: _values.Scalar, target: Any) -> Any:
             return cast(cast(value, types.float32), target)
         widens = source.bitwidth < target.bitwidth
         return make("arith.extf" if widens else "arith.truncf", target, value)
-    if target.bitwidth == 8:
-        return cast(cast(value, types.float32), target)
     return make("arith.sitofp" if _is_signed(source) else "arith.uitofp", target, value)
 
 

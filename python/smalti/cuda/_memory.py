@@ -95,7 +95,7 @@ def _stored_as(kind: Any) -> Type:
     """The type in which a value is loaded and stored."""
     if isinstance(kind, types.Record):
         return types.CharSeq(kind.size)
-    return types.uint8 if kind._ir == "i1" or kind._ir.startswith("f8") else kind
+    return types.uint8 if kind._ir == "i1" else kind
 
 
 @builtin

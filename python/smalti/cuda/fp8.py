@@ -5,7 +5,8 @@ from functools import partial
 from typing import Any
 
 from smalti.cuda import types
-from smalti.cuda._casts import bitcast, cast, select
+from smalti.cuda._casts import bitcast, cast
+from smalti.cuda._eight_bits import power_of_two
 from smalti.cuda._intrinsics.signatures import Emit, define, same
 from smalti.cuda._values import Aggregate, require_constant, type_of
 from smalti.cuda.types import float32, float64, fp8_e4m3, fp8_e5m2, fp8_e8m0, uint8
@@ -63,20 +64,15 @@ def _to_fp8(source: types.Type, x: Any, saturate: Any, fp8_interpretation: Any) 
 
 
 def _to_e8m0(source: types.Type, x: Any, saturate: Any, rounding: Any) -> Any:
-    x = cast(_number(x, source), float64)
     mode = int(require_constant(rounding, "the rounding mode"))
     if mode not in (_TOWARD_ZERO, _UPWARD):
         raise ValueError("e8m0 is rounded with cudaRoundZero or cudaRoundPosInf")
-    bits = bitcast(x, types.int64)
-    exponent = (bits >> 52 & 0x7FF) - (1023 - 127)
-    exponent += (bits << 12 != 0) & (mode == _UPWARD)
-    largest = 254 if _saturates(saturate) else 255
-    clamped = same("arith.minsi", same("arith.maxsi", exponent, 0), largest)
-    return cast(select(x != x, 255, clamped), uint8)
+    upward, saturates = mode == _UPWARD, _saturates(saturate)
+    return power_of_two(_number(x, source), upward=upward, saturates=saturates)
 
 
 def _from_e8m0(x: Any) -> Any:
-    bits = select(x == 255, 0x7FFF, select(x == 0, 0x40, cast(x, types.int64) << 7))
+    bits = bitcast(cast(bitcast(x, fp8_e8m0), float32), types.uint32) >> 16
     return Aggregate(_RawBfloat16(), (cast(bits, types.uint16),))
 
 

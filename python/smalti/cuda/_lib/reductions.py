@@ -9,7 +9,7 @@ import numpy as np
 
 from smalti.cuda import _functions, types
 from smalti.cuda._casts import cast, retyped, select, truth
-from smalti.cuda._intrinsics.signatures import Emit, refusal
+from smalti.cuda._intrinsics.signatures import Emit, define, refusal
 from smalti.cuda._lib.ufuncs import compare, is_missing
 from smalti.cuda._registry import builtin, implements, method
 from smalti.cuda._typeof import as_type
@@ -170,6 +170,7 @@ def _reduce(name: str, a: Any, axis: Any = None, dtype: Any = None) -> Any:
 
 
 for _name in _FUNCTIONS:
-    implements(getattr(np, _name))(functools.partial(_reduce, _name))
-for _name in _METHODS:
-    method(types.Array, _name)(functools.partial(_reduce, _name))
+    _emit = define(_name, "", functools.partial(_reduce, _name))
+    implements(getattr(np, _name))(_emit)
+    if _name in _METHODS:
+        method(types.Array, _name)(_emit)

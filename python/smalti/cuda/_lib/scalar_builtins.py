@@ -34,7 +34,7 @@ def absolute(x: Any) -> Any:
         return same("math.absi", x)
     if kind not in REALS:
         raise refusal("abs", "a number", x)
-    return same("math.absf", x)
+    return same("math.absf", cast(x, float32) if kind is types.bfloat16 else x)
 
 
 @builtin
