@@ -8,11 +8,13 @@
 
 #include "emulator/Emulator.h"
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <bit>
 
 using namespace smalti;
 
@@ -97,6 +99,29 @@ static std::unique_ptr<rt::Kernel> loadOnEmulator(const nb::dict &kernel,
       info, std::shared_ptr<const void>(code, code->getEntry()));
 }
 
+/// The map of a matrix. The emulator's rules, which are the driver's, come
+/// first, since they say what is wrong.
+static nb::bytes encodeTensorMap(uintptr_t address, uint32_t elementBytes,
+                                 std::array<uint64_t, 2> extents,
+                                 uint64_t stride, std::array<uint32_t, 2> box,
+                                 uint32_t swizzle, bool onGpu) {
+  rt::TensorMapView view = {
+      reinterpret_cast<void *>(address), {extents[0], extents[1]}, {stride}};
+  smalti_tensor_map_spec spec = {.element_bytes = elementBytes,
+                                 .rank = 2,
+                                 .box = {box[0], box[1]},
+                                 .swizzle = swizzle};
+  emu::TensorMap map;
+  if (auto refusal = emu::encodeTensorMap(
+          map, {view.base, elementBytes, spec.rank, view.extents, view.strides,
+                std::to_array(spec.box), swizzle}))
+    throw nb::value_error(refusal->c_str());
+  if (onGpu)
+    map = std::bit_cast<emu::TensorMap>(
+        rt::GpuKernel::encodeInCurrentContext(spec, view));
+  return nb::bytes(&map, sizeof(map));
+}
+
 void smalti::python::bindDevices(nb::module_ &module) {
   using Attribute = rt::cu::DeviceAttribute;
   nb::exception<rt::KernelFault> fault(module, "KernelFault",
@@ -116,6 +141,7 @@ void smalti::python::bindDevices(nb::module_ &module) {
            [](const rt::GpuKernel &self, int attribute, int value) {
              self.setAttribute(rt::cu::FunctionAttribute(attribute), value);
            });
+  module.def("encode_tensor_map", encodeTensorMap);
   module.def("load_on_gpu", loadOnGpu);
   module.def("load_on_emulator", loadOnEmulator);
 

@@ -147,13 +147,12 @@ static void mendSmallTensorMap(TensorMap &map,
     map.words[1] &= ~(uint64_t(1) << 21);
 }
 
-TensorMap GpuKernel::encode(const smalti_tensor_map_spec &spec,
-                            const TensorMapView &view) const {
+TensorMap GpuKernel::encodeInCurrentContext(const smalti_tensor_map_spec &spec,
+                                            const TensorMapView &view) {
   static constexpr uint32_t EveryElement[] = {1, 1, 1, 1, 1};
   // 0, 32, 64 and 128 bytes are numbered 0, 1, 2 and 3.
   auto swizzle = cu::TensorMapSwizzle(std::bit_width(spec.swizzle / 32));
   TensorMap map = {};
-  ContextScope scope(context);
   driver().cuTensorMapEncodeTiled(
       &map, getDataType(spec.element_bytes), spec.rank, view.base,
       view.extents.data(), view.strides.data(), spec.box, EveryElement,
@@ -161,6 +160,12 @@ TensorMap GpuKernel::encode(const smalti_tensor_map_spec &spec,
       cu::TensorMapL2Promotion::Bytes128, cu::TensorMapFill::Zero);
   mendSmallTensorMap(map, spec, view);
   return map;
+}
+
+TensorMap GpuKernel::encode(const smalti_tensor_map_spec &spec,
+                            const TensorMapView &view) const {
+  ContextScope scope(context);
+  return encodeInCurrentContext(spec, view);
 }
 
 /// The device's pool for tables. It keeps its memory, unlike the default pool,

@@ -22,6 +22,9 @@ public:
   int getAttribute(cu::FunctionAttribute attribute) const;
   void setAttribute(cu::FunctionAttribute attribute, int value) const;
 
+  static TensorMap encodeInCurrentContext(const smalti_tensor_map_spec &spec,
+                                          const TensorMapView &view);
+
 private:
   TensorMap encode(const smalti_tensor_map_spec &spec,
                    const TensorMapView &view) const override;

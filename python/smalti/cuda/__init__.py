@@ -266,7 +266,18 @@ __all__ = [
 ]
 
 # Modules that few programs need, which are imported when they are first named.
-_LAZY = ("bf16", "cg", "fp8", "fp16", "libdevice", "random", "vector", "vector_types")
+_LAZY = (
+    "bf16",
+    "cg",
+    "intrin",
+    "tensor_map",
+    "fp8",
+    "fp16",
+    "libdevice",
+    "random",
+    "vector",
+    "vector_types",
+)
 
 
 def __getattr__(name: str) -> _Any:

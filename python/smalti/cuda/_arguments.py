@@ -6,6 +6,7 @@ by `TupleFacts`, and anything else by itself.
 
 import enum
 import functools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -161,6 +162,8 @@ def _format(kind: Type) -> Format:
             return Format(Kind.BITS, convert=functools.partial(_bits, kind))
         case types.CPointer() | types.RawPointer():
             return Format(Kind.BITS)
+        case types.TensorMap():
+            return Format(Kind.TENSOR_MAP, convert=operator.methodcaller("getPtr"))
         case types.EnumMember() if isinstance(kind.dtype, types.Number | types.Boolean):
             inner = _format(kind.dtype)
             passed = Kind.BITS if isinstance(kind.dtype, types.Integer) else inner.kind

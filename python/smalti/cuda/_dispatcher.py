@@ -314,6 +314,8 @@ class CUDADispatcher(_native.ThreadDispatcher):
             return value.value, isinstance(value, In)
         if isinstance(value, ctypes.c_void_p):
             return value.value or 0, False
+        if type(value).__name__ in ("CUtensorMap", "_TensorMap"):
+            return value, False
         return None
 
     def _prepare_values(

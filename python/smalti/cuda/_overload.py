@@ -241,7 +241,8 @@ class Kernel(Overload):
         """Whether it accesses memory that is not in the arrays among its arguments."""
         passed = leaves_of(self.argument_types)
         return bool(traced.captured) or any(
-            isinstance(kind, types.CPointer | types.RawPointer) for kind in passed
+            isinstance(kind, types.CPointer | types.RawPointer | types.TensorMap)
+            for kind in passed
         )
 
     def _load(self, facts: ThreadFacts, device: int | None) -> _native.LoadedKernel:

@@ -179,8 +179,8 @@ class _Parameters:
             return tuple.__new__(kind.instance_class, [self.add(each) for each in kind])
         if isinstance(kind, types.Optional):
             return Aggregate(kind, (self.add(types.boolean), self.add(kind.type)))
+        self.has_pointers |= kind._ir == POINTER or kind is types.CUTensorMap
         if kind._ir == POINTER:
-            self.has_pointers = True
             return Pointer(kind, _generic(""))
         if type(kind) is types.Integer and next(self.small_integers):
             return _integer(kind, min(kind.maxval, 2**31 - 1))

@@ -112,6 +112,8 @@ def typeof(value: Any) -> Type:
         return types.BaseTuple.from_types(map(typeof, value), type(value))
     if hasattr(value, "_numba_type_"):
         return as_type(value._numba_type_)
+    if type(value).__name__ == "CUtensorMap":  # Of cuda.bindings.
+        return types.CUTensorMap
     if isinstance(value, np.ma.MaskedArray):
         raise NumbaValueError("a kernel cannot take a masked array")
     if isinstance(value, np.ndarray):

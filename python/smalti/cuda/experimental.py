@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from smalti.cuda import intrin
 from smalti.cuda._allocation import local
 from smalti.cuda._consteval import consteval, current_target_options
 from smalti.cuda._intrinsics.ptx import inline_ptx
@@ -13,6 +14,7 @@ __all__ = [
     "consteval",
     "current_target_options",
     "inline_ptx",
+    "intrin",
     "local_array_from",
     "struct",
     "union",

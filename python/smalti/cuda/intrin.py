@@ -120,8 +120,14 @@ def prefetch_tensormap(tensor_map: Any) -> None:
     effect("simt.tma_prefetch_map", _map("prefetch_tensormap", tensor_map))
 
 
-def _load_box(target: Any, source: Any, x: Any, y: Any, mbarrier: Any, *mask: Any) -> None:
-    operands = (_map("cp_async_bulk_tensor_2d", source), _shared(target), _shared(mbarrier))
+def _load_box(
+    target: Any, source: Any, x: Any, y: Any, mbarrier: Any, *mask: Any
+) -> None:
+    operands = (
+        _map("cp_async_bulk_tensor_2d", source),
+        _shared(target),
+        _shared(mbarrier),
+    )
     attributes = f"operandSegmentSizes = array<i32: 1, 1, 1, 2, {len(mask)}, 0>"
     corner = (cast(x, int32), cast(y, int32))
     effect("simt.tma_load", *operands, *corner, *mask, attributes=attributes)

@@ -1,6 +1,7 @@
 """What Python's and NumPy's functions mean in a kernel. The first trace imports it."""
 
 from smalti.cuda._lib import (  # noqa: F401
+    addresses,
     complex_functions,
     complex_numbers,
     numpy_functions,

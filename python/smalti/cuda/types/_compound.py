@@ -160,6 +160,12 @@ class RawPointer(Type):
     _ir = "!llvm.ptr"
 
 
+class TensorMap(Type):
+    """A TMA descriptor, which a kernel gets by value."""
+
+    _ir = "!simt.tensor_map"
+
+
 class CPointer(Type):
     """The address of values of `dtype`."""
 
