@@ -276,6 +276,9 @@ static void readInterface(nb::handle object, const nb::dict &interface,
   array.readOnly = bool(nb::bool_(data[1]));
   array.dtype = readDType(object, interface);
   array.record = hasClassNamed(object, "numpy.void");
+  // NumPy calls all its scalars read-only here, though a record may be a view.
+  if (array.record)
+    array.readOnly = !nb::bool_(object.attr("flags").attr("writeable"));
   auto extents = nb::cast<std::vector<int64_t>>(get("shape"));
   setShape(array, extents.data(), extents.size());
   if (nb::object stream = get("stream"); !stream.is_none())

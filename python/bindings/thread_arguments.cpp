@@ -18,12 +18,12 @@ namespace {
 enum Fact : uint8_t { IsArray = 1, Small = 2, Aligned = 4, UnitStride = 8 };
 } // namespace
 
-/// Returns a class's address, which it keeps from being reused.
-static const void *identify(nb::handle type) {
+/// Returns an object's address, which it keeps from being reused.
+static const void *identify(nb::handle object) {
   static std::unordered_set<PyObject *> kept;
-  if (kept.insert(type.ptr()).second)
-    type.inc_ref();
-  return type.ptr();
+  if (kept.insert(object.ptr()).second)
+    object.inc_ref();
+  return object.ptr();
 }
 
 static bool isEnum(nb::handle value) {
@@ -62,6 +62,11 @@ nb::object ThreadArguments::add(nb::handle value, unsigned depth) {
   if (value.is_none()) {
     key.push_back('N');
     return describing ? nb::none() : nb::object();
+  }
+  if (isEnum(value) &&
+      !PyNumber_Check(nb::object(value.attr("_value_")).ptr())) {
+    addToKey('C', identify(value));
+    return describing ? getFactsClass("ConstantFacts")(value) : nb::object();
   }
   if (hasClassNamed(value, "numpy.generic")
           ? !hasClassNamed(value, "numpy.void")

@@ -32,8 +32,8 @@ struct ThreadDispatcher {
   Names names;
   /// The last parameter is the record of an exception.
   bool debug;
-  /// A launch with fewer arguments, or any if this is -1, goes through Python.
-  int64_t directCount;
+  /// If there are any, Python prepares the arguments.
+  nb::list extensions;
   KeyMap<std::shared_ptr<const Plan>> plans = {};
   Variants variants = {};
   std::bitset<FewBlocks> warnedGrids = {};
@@ -216,7 +216,10 @@ static void launch(const Configured &self, const nb::tuple &values) {
 
 static void call(nb::pointer_and_handle<Configured> self,
                  const nb::args &values) {
-  if (values.size() < size_t(self.p->dispatcher->directCount))
+  const ThreadDispatcher &dispatcher = *self.p->dispatcher;
+  // Missing arguments may have defaults.
+  if (values.size() < dispatcher.names.parameters.size() ||
+      dispatcher.extensions.size() != 0)
     self.p->owner.attr("_launch_adapted")(self.h, values);
   else
     launch(*self.p, values);
@@ -264,10 +267,13 @@ void smalti::python::bindThreadDispatcher(nb::module_ &module) {
       .def("__init__",
            [](ThreadDispatcher *self, std::string name,
               std::vector<std::string> parameters, bool debug,
-              int64_t directCount) {
-             new (self) ThreadDispatcher{
-                 {std::move(name), std::move(parameters)}, debug, directCount};
+              nb::list extensions) {
+             new (self)
+                 ThreadDispatcher{{std::move(name), std::move(parameters)},
+                                  debug,
+                                  std::move(extensions)};
            })
+      .def_ro("extensions", &ThreadDispatcher::extensions)
       .def("__getitem__", subscript)
       .def("_configure", configure, "griddim"_a.none(), "blockdim"_a.none(),
            "stream"_a.none(), "sharedmem"_a.none(), "cluster"_a.none())

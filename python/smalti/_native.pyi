@@ -210,8 +210,10 @@ class Configured:
 
 class ThreadDispatcher:
     def __init__(
-        self, name: str, parameters: Sequence[str], debug: bool, direct_count: int, /
+        self, name: str, parameters: Sequence[str], debug: bool, extensions: list[Any], /
     ) -> None: ...
+    @property
+    def extensions(self) -> list[Any]: ...
     def __getitem__(self, configuration: Sequence[object], /) -> Configured: ...
     def _configure(
         self, grid: object, block: object, stream: object, shared: int, cluster: object, /

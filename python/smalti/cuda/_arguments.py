@@ -1,7 +1,8 @@
 """The types of a launch's arguments, and how they are passed to an overload.
 
 The launcher describes each argument: an array or a record by an `ArrayType`, a tuple
-by `TupleFacts`, and anything else by itself.
+by `TupleFacts`, a member of an enum that is not of numbers by `ConstantFacts`, and
+anything else by itself.
 """
 
 import enum
@@ -12,7 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from smalti._facts import ArrayType, ThreadArrayFacts, ThreadFacts, TupleFacts
+from smalti._facts import (
+    ArrayType,
+    ConstantFacts,
+    ThreadArrayFacts,
+    ThreadFacts,
+    TupleFacts,
+)
 from smalti.cuda import types
 from smalti.cuda._conversions import Conversion, can_convert
 from smalti.cuda._typeof import _BY_DTYPE_NAME, as_dtype, from_dtype, typeof
@@ -46,6 +53,8 @@ class Format(NamedTuple):
 def type_of(described: Any) -> Type:
     if isinstance(described, TupleFacts):
         return types.BaseTuple.from_types(map(type_of, described.items), described.kind)
+    if isinstance(described, ConstantFacts):
+        return types.Omitted(described.value)
     if not isinstance(described, ArrayType):
         return typeof(described)
     dtype = described.dtype

@@ -23,7 +23,7 @@ from smalti.cuda._arguments import Format, choose, type_of
 from smalti.cuda._functions import JitFunction
 from smalti.cuda._options import Options
 from smalti.cuda._overload import DeviceOverload, Kernel, Overload, current_device
-from smalti.cuda._typeof import normalize_signature, typeof
+from smalti.cuda._typeof import as_type, is_type, normalize_signature, typeof
 from smalti.cuda.args import ArgHint, In
 from smalti.cuda.errors import NumbaPerformanceWarning
 from smalti.cuda.types import Type
@@ -43,9 +43,10 @@ def _asks_overloads(name: str, doc: str, *, unwrap: bool) -> Callable[..., Any]:
     """Makes a method that gives one overload's answer, or all by their types."""
 
     def ask(self: "CUDADispatcher", signature: Any = None) -> Any:
+        if self.options.device and not hasattr(DeviceOverload, name):
+            raise RuntimeError(f"a device function has no {name}; ask a kernel")
+
         def answer(overload: Overload) -> Any:
-            if not hasattr(type(overload), name):
-                raise RuntimeError(f"a device function has no {name}; ask a kernel")
             found = getattr(overload, name)
             return found() if callable(found) else found
 
@@ -71,10 +72,8 @@ class CUDADispatcher(_native.ThreadDispatcher):
 
     def __init__(self, py_func: FunctionType, options: Options) -> None:
         code = py_func.__code__
-        # Defaults and extensions are applied in Python.
-        direct = -1 if options.extensions else code.co_argcount
         names = code.co_varnames[: code.co_argcount]
-        super().__init__(py_func.__name__, names, options.debug, direct)
+        super().__init__(py_func.__name__, names, options.debug, [*options.extensions])
         functools.update_wrapper(self, py_func, updated=())
         self.py_func = py_func
         self.options = options
@@ -134,10 +133,6 @@ class CUDADispatcher(_native.ThreadDispatcher):
         return self._specialized
 
     @property
-    def extensions(self) -> Any:
-        return self.options.extensions
-
-    @property
     def targetoptions(self) -> dict[str, Any]:
         return dict(vars(self.options))
 
@@ -177,12 +172,16 @@ class CUDADispatcher(_native.ThreadDispatcher):
         return type_of(self._describe((value,))[0])
 
     def specialize(self, *args: object) -> "CUDADispatcher":
-        """The same kernel with one signature: the types of `args`."""
+        """The same kernel with one signature: `args`, or their types."""
         if self.specialized:
             raise RuntimeError(f"{self.py_func.__name__} is already specialized")
-        key = tuple(map(type_of, self._describe(self._prepare_values(args, 0, []))))
+        if all(map(is_type, args)):
+            key = tuple(map(as_type, args))
+        else:
+            key = tuple(map(type_of, self._describe(self._prepare_values(args, 0, []))))
         if key not in self.specializations:
             made = CUDADispatcher(self.py_func, self.options)
+            made.extensions[:] = self.extensions
             made._declare([key], specialized=True)
             self.specializations[key] = made
         return self.specializations[key]

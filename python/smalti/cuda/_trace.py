@@ -59,7 +59,7 @@ def trace(
         if facts is None:
             facts, context.reports = ThreadFacts((), ()), False
             parameters = _Parameters(facts)
-            arguments = [_extern.gather(x, emit.function_parameter) for x in argtypes]
+            arguments = [_extern.gather(each, _kernel_parameter) for each in argtypes]
         else:
             parameters = _Parameters(facts)
             arguments = [parameters.add(each) for each in argtypes]
@@ -200,6 +200,10 @@ class _Parameters:
             strides[-1] = size_of(kind.dtype)
         axes = ([cast(each, types.int64) for each in x] for x in (shape, strides))
         return _extern.array_of(kind, data, *axes)
+
+
+def _kernel_parameter(ir_type: str) -> int:
+    return _generic("") if ir_type == POINTER else emitter().function_parameter(ir_type)
 
 
 def _generic(attributes: str) -> int:

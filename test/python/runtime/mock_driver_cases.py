@@ -6,8 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import smalti.tile as ct
 from handwritten import MlirKernel, add, adder, simt_kernel
-from smalti import _target
+from smalti import _target, cuda
 from smalti._native import Stopwatch, launch
 
 OnLaunch = c.CFUNCTYPE(None, c.POINTER(c.c_uint), c.c_size_t, c.POINTER(c.c_void_p))
@@ -21,6 +22,11 @@ class State(c.Structure):
             (name, c.c_int)
             for name in ["capturing", "allocations", "waits", "shared_limit", "device"]
         ),
+        ("of_the_host_api", c.c_int * 3),
+        ("held_up", c.c_size_t),
+        ("cooperative", c.c_int),
+        ("dependent", c.c_int),
+        ("cluster", c.c_int * 3),
     )
 
 
@@ -39,6 +45,7 @@ def gpu():
         last.result = last.run(parameters)
 
     state.on_launch, state.capturing, state.waits = record, 0, 0
+    state.held_up = state.cooperative = state.dependent = 0
     yield last
     current = c.c_void_p()
     libcuda.cuCtxGetCurrent(c.byref(current))
@@ -184,3 +191,83 @@ def test_a_stopwatch_waits_only_when_it_stops(gpu):
     stopwatch.start(99)
     assert state.waits == 0
     assert (stopwatch.stop(99), state.waits) == (500, 1)
+
+
+@ct.kernel
+def clear_last(arrays):
+    ct.store(arrays[-1], 0, ct.zeros(4, ct.int32))
+
+
+def test_a_list_is_a_table_on_the_device(gpu):
+    gpu.run = lambda p: (
+        (c.c_int64 * 6).from_address(read(p[0], c.c_uint64))[:],
+        read(p[1]),
+    )
+    arrays = [on_gpu(4096), on_gpu(8192, (9,), strides=(8,))]
+    ct.launch(7, 1, clear_last, [arrays], programmatic_dependent_launch=True)
+    assert gpu.result == ([4096, 4, 1, 8192, 9, 2], 2)
+    assert (state.dependent, state.waits, gpu.stream) == (1, 0, 7)
+    state.capturing = 1
+    with pytest.raises(RuntimeError, match="list of arrays cannot be captured"):
+        ct.launch(7, 1, clear_last, [arrays])
+
+
+def test_the_host_arrays_of_a_list_are_copied_back(gpu):
+    def run(parameters):
+        table = (c.c_int64 * 6).from_address(read(parameters[0], c.c_uint64))
+        c.c_int32.from_address(table[3] + 8).value = 5
+
+    gpu.run, last = run, np.zeros(4, np.int32)
+    ct.launch(None, 1, clear_last, [[on_gpu(4096), last[::2]]])
+    assert last.tolist() == [0, 0, 5, 0]
+
+
+def fill(x, value):
+    x[cuda.grid(1)] = value
+
+
+@pytest.mark.filterwarnings("ignore:a grid of")
+def test_a_thread_launch_chooses_its_blocks_and_converts_its_scalars(gpu):
+    kernel = cuda.jit("void(int32[:], float32)")(fill)
+    gpu.run = lambda p: [
+        read(p[0], c.c_uint64),
+        *map(read, p[1:3]),
+        read(p[3], c.c_float),
+    ]
+    kernel[(6, 2), (8, 4), 99, 70_000, (3, 2)](on_gpu(4096, strides=(-8,)), 3)
+    assert gpu.result == [4096, 4, -8, 3.0]
+    assert (gpu.dimensions, gpu.stream) == ([6, 2, 1, 8, 4, 1, 70_000], 99)
+    assert (state.shared_limit, state.cluster[:], state.waits) == (70_000, [3, 2, 1], 0)
+    kernel.forall(641)(on_gpu(4096), 3)
+    assert gpu.dimensions == [2, 1, 1, 640, 1, 1, 0]
+
+
+def test_a_thread_launch_waits_for_the_stream_that_an_array_names(gpu):
+    kernel = cuda.jit(fill)
+    for producer, held_up in [(None, 0), (99, 0), (77, 99)]:
+        kernel[128, 1, 99](on_gpu(4096, stream=producer), 1)
+        assert (state.held_up, gpu.stream) == (held_up, 99)
+    cuda.close()
+
+
+def test_a_grid_that_synchronizes_is_launched_cooperatively(gpu):
+    @cuda.jit
+    def kernel():
+        cuda.cg.this_grid().sync()
+
+    kernel[264, 32]()
+    assert state.cooperative == 1
+    assert kernel.overloads[()].max_cooperative_grid_blocks(32) == 264
+
+
+def test_an_exception_comes_back_from_the_device(gpu):
+    @cuda.jit(debug=True, opt=False)
+    def fail():
+        raise ValueError("no")
+
+    def run(parameters):
+        (c.c_int32 * 7).from_address(read(parameters[0], c.c_uint64))[:] = range(1, 8)
+
+    gpu.run = run
+    with pytest.raises(ValueError, match=r"tid=.4, 3, 2. ctaid=.7, 6, 5.: no"):
+        fail[128, 1]()

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from handwritten import add, adder
+from smalti import cuda
 
 pytestmark = pytest.mark.gpu
 
@@ -100,3 +101,33 @@ def test_an_array_with_only_dlpack(cupy):
 
     add(Wrapper(), Wrapper(), 4)
     assert x.tolist() == [4] * 4
+
+
+@cuda.jit
+def accumulate(x, y):
+    i, j = cuda.grid(2)
+    y[i, j] += x[i, j]
+
+
+@pytest.mark.parametrize("dtype", ["int16", "bfloat16", "complex64"])
+def test_a_thread_kernel_takes_torch_and_cupy_views(torch, cupy, dtype):
+    x = torch.arange(48, device="cuda").reshape(6, 8).to(getattr(torch, dtype))[1:, 3:].T
+    y = torch.ones_like(x) if dtype == "bfloat16" else cupy.ones((5, 10), dtype)[:, ::2]
+    accumulate[(5, 5), 1](x, y)
+    assert y.tolist() == (x + 1).tolist()
+
+
+def test_a_thread_launch_follows_torchs_stream_and_can_be_captured(torch):
+    x, y = torch.zeros(2, 1, 1, device="cuda")
+    accumulate[1, 1](x, y)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(50_000_000)
+        x.fill_(3)
+        accumulate[1, 1](x, y)
+    assert y.item() == 3
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        accumulate[1, 1, torch.cuda.current_stream()](x, y)
+    graph.replay()
+    graph.replay()
+    assert y.item() == 9

@@ -27,8 +27,11 @@ def test_the_example_runs_and_explains_its_lines(tmp_path, capsys, page, expecte
 
 
 @pytest.mark.filterwarnings("ignore:a grid of")
-def test_the_examples_of_the_host_api_run(tmp_path):
-    text = (ROOT / "docs/host-api.md").read_text("utf-8")
+@pytest.mark.parametrize(
+    ("page", "made"), [("host-api", "total"), ("thread-kernels", "ptx")]
+)
+def test_the_examples_of_the_host_api_run(tmp_path, page, made):
+    text = (ROOT / f"docs/{page}.md").read_text("utf-8")
     examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     (tmp_path / "example.py").write_text("\n".join(examples))
-    assert "total" in runpy.run_path(str(tmp_path / "example.py"))
+    assert made in runpy.run_path(str(tmp_path / "example.py"))
