@@ -94,7 +94,7 @@ class CUDADispatcher(_native.ThreadDispatcher):
     def __repr__(self) -> str:
         return f"CUDADispatcher({self.py_func!r})"
 
-    def __call__(self, *args: object, **keywords: object) -> NoReturn:
+    def __call__(self, *args: object, **keywords: object) -> Any:
         name = self.py_func.__name__
         if self.options.device:
             raise ValueError(f"{name} is a device function, so only a kernel can call it")

@@ -22,6 +22,10 @@ def register(kind: int) -> Any:
 class Dim3:
     """Three int32 values, `x`, `y` and `z`, that a kernel can read."""
 
+    x: Any
+    y: Any
+    z: Any
+
     def __init__(self, name: str, read: Callable[[int], Any]) -> None:
         self._name = name
         self._read = read
@@ -42,8 +46,8 @@ blockDim = Dim3("blockDim", lambda axis: register(_BLOCK_EXTENT + axis))
 gridDim = Dim3("gridDim", lambda axis: register(_GRID_EXTENT + axis))
 clusterIdx = Dim3("clusterIdx", _cluster)
 clusterDim = Dim3("clusterDim", lambda axis: register(_CLUSTER_EXTENT + axis))
-laneid = Computed(lambda: register(LANE))
-warpsize = Computed(lambda: constant(32, int32))
+laneid: Any = Computed(lambda: register(LANE))
+warpsize: Any = Computed(lambda: constant(32, int32))
 
 
 def _along_axes(name: str, ndim: Any, value: Callable[[int], Any]) -> Any:
