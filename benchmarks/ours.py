@@ -58,7 +58,10 @@ def candidate(
     """The launches of `example(*arguments, **options)`, with hints on their kernels."""
     with mock.patch.object(ct, "launch") as launch:
         example(*arguments, **options)
-    launches = [SmaltiLaunch(*call.args[1:], {}) for call in launch.call_args_list]
+    calls = (call.args for call in launch.call_args_list)
+    launches = [
+        SmaltiLaunch(grid, kernel, passed, {}) for _, grid, kernel, passed in calls
+    ]
     return hinted(Candidate(label, launches=launches), hints)
 
 

@@ -91,7 +91,7 @@ class _CppKernel:
 
 def _value(argument: Any) -> driver.Value:
     if isinstance(argument, np.float32):
-        return ctypes.c_float(argument)
+        return ctypes.c_float(float(argument))
     if isinstance(argument, int):
         return ctypes.c_int32(argument)
     return ctypes.c_void_p(argument.data_ptr())

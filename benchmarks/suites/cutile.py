@@ -42,7 +42,7 @@ def cutile(worker: Worker) -> None:
 
 
 def _cases() -> Iterator[Case]:
-    for *shape, k_major in [
+    for m, n, k, k_major in [
         (1024, 1024, 1024, False),
         (4096, 4096, 4096, False),
         (4096, 4096, 4096, True),
@@ -50,7 +50,7 @@ def _cases() -> Iterator[Case]:
         (128, 8192, 8192, True),
         (4000, 5000, 3000, False),
     ]:
-        yield _vary("GEMM ", matmul.gemm_case(*shape, k_major, GEMM_CHOICES))
+        yield _vary("GEMM ", matmul.gemm_case(m, n, k, k_major, GEMM_CHOICES))
     yield _vary("GELU ", matmul.gelu_case(4096, 4096, 4096, GEMM_CHOICES[:7]))
     for size, causal in itertools.product((64, 128), (False, True)):
         case = attention.forward_case(size, causal, 4096, ATTENTION_TILES)

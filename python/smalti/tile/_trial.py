@@ -125,7 +125,7 @@ def _restore(value: object) -> object:
 
 def _serve() -> None:
     """Answers each request twice, with None or an error: once loaded, and once run."""
-    requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    requests, answers = os.fdopen(0, "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # A kernel may print.
     while requests.peek():
         artifact, grid, copies = pickle.load(requests)

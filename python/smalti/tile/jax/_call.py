@@ -82,8 +82,8 @@ def _array_of(value: Any) -> Any:
     return value.array if isinstance(value, InputOutput) else value
 
 
-def _dtype_of(array: Any) -> np.dtype[Any]:
-    return np.dtype(jax.dtypes.canonicalize_dtype(array.dtype))
+def _dtype_of(array: Any) -> Any:
+    return jax.dtypes.canonicalize_dtype(array.dtype)
 
 
 def _stand_in(value: Any) -> Any:
