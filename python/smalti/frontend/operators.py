@@ -8,7 +8,7 @@ from typing import Any
 from smalti.frontend import calls, records
 from smalti.frontend.branches import Condition, either, negate
 from smalti.frontend.emitter import emitter
-from smalti.frontend.values import Composite, describe
+from smalti.frontend.values import Composite, Compound, Leaf, describe
 
 # Each comparison's method, and the one that is tried on the right operand.
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
@@ -92,6 +92,15 @@ def _ordering(compare: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     return checked
 
 
+def _identical(x: object, y: object) -> bool:
+    """Which object holds a value is up to the compiler, so most have no identity."""
+    for one, other in ((x, y), (y, x)):
+        is_value = isinstance(one, Leaf | Compound) or type(one) in (int, float, tuple)
+        if is_value and other is not None:
+            raise TypeError(f"`is` can compare {describe(one)} only with None")
+    return x is y
+
+
 def _contains(container: Any, item: object) -> Condition:
     if not isinstance(container, tuple | list):
         return item in container
@@ -125,6 +134,8 @@ _SPECIAL: dict[Callable[..., Any], Callable[..., Any]] = {
     len: _length,
     operator.eq: _equal,
     operator.ne: _unequal,
+    operator.is_: _identical,
+    operator.is_not: lambda x, y: not _identical(x, y),
     operator.contains: _contains,
     operator.invert: _invert,
     operator.setitem: _refuse_to_set,

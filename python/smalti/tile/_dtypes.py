@@ -56,6 +56,8 @@ class DType:
         _BY_NAME[name] = self
 
     def __call__(self, value: Tile | Number | str = 0, /) -> Tile:
+        if self.bitwidth < 8:
+            raise TileTypeError(f"{self} makes no scalars; use full() or astype()")
         if isinstance(value, str):
             try:
                 value = float(value) if self._is_float else int(value)

@@ -9,7 +9,8 @@ class TileError(SourceError):
     __module__ = "smalti.tile"
 
     def __init_subclass__(cls) -> None:
-        if cls.__module__ == __name__:  # Tracebacks should show the public name.
+        # Tracebacks should show the public name.
+        if cls.__module__ == __name__ and not cls.__name__.startswith("_"):
             cls.__module__ = TileError.__module__
 
 
@@ -35,6 +36,10 @@ class TileStaticEvalError(TileError):
 
 class StaticException(TileStaticEvalError):
     """Python raised an exception at compile time, which is this one's `__cause__`."""
+
+
+class _NotConstantError(TileValueError, StaticException):
+    """Host Python asked for a run-time value. cuTile's releases differ in the class."""
 
 
 class TileStaticAssertionError(TileError):

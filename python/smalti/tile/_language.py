@@ -132,7 +132,7 @@ def _substitute(callee: Any) -> Callable[..., Any] | None:
         return _BUILTINS.get(callee)
     if type(callee).__module__.startswith("smalti.cuda.") and hasattr(callee, "py_func"):
         return functools.partial(apply_to_elements, callee)
-    return find_dtype(callee) if callable(callee) else None
+    return find_dtype(callee)
 
 
 LANGUAGE = Language(

@@ -12,7 +12,7 @@ from smalti.frontend.emitter import Block, emitter
 from smalti.frontend.values import NUMBERS, Handle, Leaf, describe
 from smalti.tile._dtypes import DType, Number, convert_number, dtype_of, find_dtype, int64
 from smalti.tile._enums import RoundingMode
-from smalti.tile._errors import TileTypeError, TileValueError
+from smalti.tile._errors import TileTypeError, _NotConstantError
 
 Shape = tuple[int, ...]
 
@@ -174,7 +174,7 @@ class Tile(Leaf):
 
     def _known(self) -> Number:
         if self._constant is None:
-            error = TileValueError if emitter().evaluating else TileTypeError
+            error = _NotConstantError if emitter().evaluating else TileTypeError
             raise error(f"expected a compile-time constant, not {self}")
         return self._constant
 

@@ -46,6 +46,7 @@ CASES = {
         ("(k > 0) + (k > 1)", "not defined for bool_"),
         ("if n: y = 1\nt + y", "only one path from line 10"),
         ("with a: pass", "contextlib.contextmanager"),
+        ("(n > 0) is True", "only with None"),
         ("a == i", "cannot compare"),
         ("(1, n) < (1, 2)", "only by == and !="),
         ("a.shape = 1", "cannot set an attribute"),
