@@ -4,7 +4,7 @@ import importlib as _importlib
 from typing import Any as _Any
 
 from smalti.cuda import config, cudadrv, errors, experimental, extending, types
-from smalti.cuda._allocation import const, local, shared
+from smalti.cuda._allocation import carray, const, farray, local, shared
 from smalti.cuda._compile import (
     compile,
     compile_all,
@@ -159,6 +159,7 @@ __all__ = [
     "blockDim",
     "blockIdx",
     "brev",
+    "carray",
     "cbrt",
     "close",
     "clusterDim",
@@ -190,6 +191,7 @@ __all__ = [
     "experimental",
     "extending",
     "external_stream",
+    "farray",
     "ffs",
     "fma",
     "from_cuda_array_interface",

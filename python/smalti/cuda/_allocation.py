@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from smalti.cuda import types
+from smalti.cuda._arrays import as_index, as_tuple
 from smalti.cuda._casts import cast
 from smalti.cuda._memory import alignment_of, contiguous, size_of
 from smalti.cuda._registry import builtin
@@ -60,8 +61,34 @@ class const:
         return ndarray
 
 
+@builtin
+def carray(ptr: Any, shape: Any, dtype: Any = None) -> Any:
+    """In a kernel, the array in C order that begins at a pointer."""
+    return _array_at(ptr, shape, dtype, "C")
+
+
+@builtin
+def farray(ptr: Any, shape: Any, dtype: Any = None) -> Any:
+    """In a kernel, the array in Fortran order that begins at a pointer."""
+    return _array_at(ptr, shape, dtype, "F")
+
+
+def _array_at(pointer: Any, shape: Any, dtype: Any, layout: str) -> Array:
+    kind = type_of(pointer)
+    if not isinstance(kind, types.CPointer | types.RawPointer):
+        raise TypingError(f"an array can be made of a pointer, but not of {kind}")
+    element = getattr(kind, "dtype", None) if dtype is None else as_type(dtype)
+    if element is None or element is not getattr(kind, "dtype", element):
+        raise TypingError(
+            f"{kind} does not point to an array of {element or 'any dtype'}"
+        )
+    extents = as_tuple(shape)
+    extents = tuple(as_index(each)[0] for each in extents)
+    return contiguous(types.Array(element, len(extents), layout), pointer, extents)
+
+
 def _describe(shape: Any, dtype: Any, alignment: Any) -> tuple[Any, tuple[int, ...], int]:
-    extents = require_constant(shape if isinstance(shape, tuple) else (shape,), "a shape")
+    extents = require_constant(as_tuple(shape), "a shape")
     if not all(isinstance(each, int) for each in extents):
         raise TypingError(
             f"a shape is an integer or a tuple of them, not {type_of(shape)}"

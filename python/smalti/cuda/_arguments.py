@@ -23,6 +23,7 @@ from smalti._facts import (
 from smalti.cuda import types
 from smalti.cuda._conversions import Conversion, can_convert
 from smalti.cuda._typeof import _BY_DTYPE_NAME, as_dtype, from_dtype, typeof
+from smalti.cuda._values import held_for
 from smalti.cuda.types import Type
 
 
@@ -173,11 +174,13 @@ def _format(kind: Type) -> Format:
             return Format(Kind.BITS)
         case types.TensorMap():
             return Format(Kind.TENSOR_MAP, convert=operator.methodcaller("getPtr"))
-        case types.EnumMember() if isinstance(kind.dtype, types.Number | types.Boolean):
-            inner = _format(kind.dtype)
-            passed = Kind.BITS if isinstance(kind.dtype, types.Integer) else inner.kind
+        case types.EnumMember():
+            inner = _format(kind._held_as)
+            passed = Kind.BITS if isinstance(kind._held_as, types.Integer) else inner.kind
             convert = inner.convert or (lambda value: value)
-            return Format(passed, inner.bits, lambda member: convert(member.value))
+            return Format(
+                passed, inner.bits, lambda member: convert(held_for(member, kind))
+            )
     raise NotImplementedError(f"a kernel cannot take an argument of the type {kind}")
 
 

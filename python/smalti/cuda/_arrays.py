@@ -12,6 +12,7 @@ from smalti.cuda._raising import raise_if
 from smalti.cuda._registry import builtin, implements
 from smalti.cuda._values import (
     Array,
+    FixedList,
     Pointer,
     Scalar,
     as_value,
@@ -25,6 +26,13 @@ from smalti.cuda.types import int64
 from smalti.frontend.emitter import emitter
 
 _WHOLE = slice(None)
+
+
+def as_tuple(key: Any) -> tuple[Any, ...]:
+    """An index or a shape, with one item for each axis."""
+    if isinstance(key, FixedList | list):
+        raise TypingError("an index or a shape cannot be a list; use a tuple")
+    return key if isinstance(key, tuple) else (key,)
 
 
 def as_index(value: Any) -> tuple[Scalar, bool]:
@@ -59,7 +67,7 @@ def _checked_step(data: Pointer, key: Any, extent: Any, stride: Any) -> Any:
 @builtin
 def element_pointer(array: Array, key: Any) -> Pointer:
     """The address of the element that one integer for each axis selects."""
-    keys = key if isinstance(key, tuple) else (key,)
+    keys = as_tuple(key)
     if len(keys) != array.type.ndim:
         raise TypingError(
             f"{array.type} takes {array.type.ndim} indices, not {len(keys)}"
@@ -179,7 +187,7 @@ def _get(container: Any, key: Any) -> Any:
         return NotImplemented
     if isinstance(key, str):
         return field_view(container, key)
-    keys, kind = key if isinstance(key, tuple) else (key,), container.type
+    keys, kind = as_tuple(key), container.type
     if _selects_element(container, keys):
         return load(element_pointer(container, keys), kind.dtype, kind.aligned)
     return _view(container, keys)
@@ -193,7 +201,7 @@ def _set(container: Any, key: Any, value: Any) -> Any:
         return store(place[0], place[1], value, place[2])
     if not isinstance(container, Array):
         return NotImplemented
-    keys, kind = key if isinstance(key, tuple) else (key,), container.type
+    keys, kind = as_tuple(key), container.type
     if not kind.mutable:
         raise TypingError(f"cannot write to {kind}")
     if _selects_element(container, keys):

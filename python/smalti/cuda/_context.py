@@ -41,6 +41,8 @@ class Context:
         self.captured: list[Any] = []
         # The globals that it has read, as they were the first time.
         self.frozen: dict[object, Any] = {}
+        # A function that is compiled as it is defined, and so is not yet in scope.
+        self.unbound: dict[str, Any] = {}
         # Why the arithmetic of a line is in float64, by file and line.
         self.widened: dict[tuple[str, int], str] = {}
         self.functions: dict[object, Any] = {}

@@ -39,6 +39,11 @@ class JitFunction(abc.ABC):
     # The signatures that it is limited to, if any.
     declared: Sequence[Declared]
 
+    def __init__(
+        self, py_func: FunctionType, options: Any, declared: Sequence[Declared]
+    ) -> None:
+        self.py_func, self.options, self.declared = py_func, options, declared
+
 
 @builtin
 def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
@@ -80,6 +85,11 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
     # What Numba has compiled for the CPU keeps its Python function.
     function = getattr(getattr(callee, "_dispatcher", callee), "py_func", callee)
     if isinstance(function, FunctionType) and not is_known:
+        if not getattr(callee, "_can_compile", True):
+            raise TypingError(
+                f"{function.__name__}() has signatures for the CPU alone; give them to "
+                "cuda.jit instead"
+            )
         closure = Closure.of(function)
         return _outline.call(closure, bind(closure, arguments, keywords), options(), None)
     name = getattr(callee, "__name__", None) or repr(callee)

@@ -20,7 +20,7 @@ from smalti.cuda._context import current
 from smalti.cuda._conversions import unify
 from smalti.cuda._operators import IN_PLACE, operate
 from smalti.cuda._raising import raise_if, throw
-from smalti.cuda._values import as_value, require_constant, type_of
+from smalti.cuda._values import FixedList, as_value, require_constant, type_of
 from smalti.frontend import expressions, statements
 from smalti.frontend.branches import choose, negate
 from smalti.frontend.emitter import Language, StaticEvalError, emitter
@@ -33,7 +33,7 @@ def _name(frame: Frame, node: ast.Name) -> Any:
     name, scope = node.id, frame
     while name not in scope.variables and name not in scope.locals:
         if not isinstance(scope.outer, Frame):
-            return _attributes.read_once((scope.outer, name), lambda: frame.look_up(name))
+            return _outer_name(frame, scope.outer, name)
         scope = scope.outer
     try:
         return _attributes.freeze(frame.look_up(name))  # It may be from `consteval`.
@@ -46,6 +46,15 @@ def _name(frame: Frame, node: ast.Name) -> Any:
             text, errors.NumbaWarning, frame.source.filename, node.lineno
         )
         throw(UnboundLocalError, str(error))
+
+
+def _outer_name(frame: Frame, function: object, name: str) -> Any:
+    try:
+        return _attributes.read_once((function, name), lambda: frame.look_up(name))
+    except NameError:
+        if name not in current().unbound:
+            raise
+        return current().unbound[name]
 
 
 def _constant(frame: Frame, node: ast.Constant) -> Any:
@@ -117,14 +126,19 @@ def _named(frame: Frame, node: ast.NamedExpr) -> Any:
     return value
 
 
-def _list(frame: Frame, node: ast.List | ast.Set) -> tuple[Any, ...]:
-    """A kernel cannot change a list, so it is a tuple whose items have one type."""
-    items = evaluate(frame, ast.copy_location(ast.Tuple(node.elts, ast.Load()), node))
+def _list(frame: Frame, node: ast.List | ast.ListComp | ast.Set) -> tuple[Any, ...]:
+    """The items take one type, if there is one that covers them."""
+    as_tuple = (
+        ast.GeneratorExp(node.elt, node.generators)
+        if isinstance(node, ast.ListComp)
+        else ast.Tuple(node.elts, ast.Load())
+    )
+    items = evaluate(frame, ast.copy_location(as_tuple, node))
     kinds = set(map(type_of, items))
     common = functools.reduce(lambda a, b: a and unify(a, b), kinds) if kinds else None
     if len(kinds) == 1 or common is None:
-        return tuple(items)
-    return tuple(cast(each, common) for each in items)
+        return FixedList(items)
+    return FixedList(cast(each, common) for each in items)
 
 
 def _augmented_assign(frame: Frame, node: ast.AugAssign) -> None:
@@ -241,6 +255,7 @@ LANGUAGE = Language(
         ast.BoolOp: _boolean,
         ast.NamedExpr: _named,
         ast.List: _list,
+        ast.ListComp: _list,
         ast.Set: _list,
         ast.AugAssign: _augmented_assign,
         ast.For: _for,

@@ -35,7 +35,7 @@ def _layout(kind: Any) -> tuple[int, int, tuple[int, ...]]:
             size = functools.reduce(int.__mul__, kind.shape, size_of(kind.dtype))
             return size, alignment_of(kind.dtype), ()
         case types.EnumMember():
-            return _layout(kind.dtype)
+            return _layout(kind._held_as)
         case types.CharSeq():
             return kind.count, 1, ()
         case types.UnicodeCharSeq():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from smalti.cuda import _arithmetic, _memory, types
+from smalti.cuda import _arithmetic, _attributes, _memory, types
 from smalti.cuda._casts import cast, retyped, select, truth, unwrap
 from smalti.cuda._patterns import varies
 from smalti.cuda._raising import raise_if
@@ -131,7 +131,9 @@ def _equal(x: Any, y: Any) -> Any:
     if not isinstance(x, Value | complex) and not isinstance(y, Value | complex):
         return x == y
     if first is second and isinstance(first, types.EnumMember):
-        return _enum_value(x) == _enum_value(y)
+        return retyped(as_value(x), first._held_as) == retyped(
+            as_value(y), first._held_as
+        )
     for text, other in ((x, y), (y, x)):
         if isinstance(type_of(text), types.CharSeq | types.UnicodeCharSeq):
             return _not(_any(_memory.differing_characters(text, other)))
@@ -227,4 +229,17 @@ def item_at(items: tuple[Any, ...], index: Any) -> Any:
 def _enum_value(member: Any) -> Any:
     if isinstance(member, enum.Enum):
         return member.value
-    return retyped(as_value(member), member.type.dtype)
+    kind = member.type
+    held = retyped(member, kind._held_as)
+    if kind.dtype._ir:
+        return held
+    every = tuple(_attributes.freeze(each.value) for each in kind.instance_class)
+    return item_at(
+        tuple(cast(x, kind.dtype) for x in every) if varies(kind.dtype) else every, held
+    )
+
+
+@attribute(types.EnumMember, "name")
+def _enum_name(member: Any) -> Any:
+    require_constant(member, "a member whose name is read")
+    return NotImplemented

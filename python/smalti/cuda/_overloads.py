@@ -86,17 +86,13 @@ class Overload:
 
 
 def _require_same_parameters(choose: Callable[..., Any], found: FunctionType) -> None:
-    """But where the overload has `*args`, its implementation may name them."""
+    """But the implementation may take the last of them as `*args`."""
     signatures = inspect.signature(choose), inspect.signature(found)
     wanted, given = (list(each.parameters.values()) for each in signatures)
-    kinds = [each.kind for each in wanted]
-    if Parameter.VAR_KEYWORD in (*kinds, *(each.kind for each in given)):
+    if any(each.kind is Parameter.VAR_KEYWORD for each in wanted + given):
         raise TypingError(f"the overload {choose.__name__}() cannot take `**` arguments")
-    end = (
-        kinds.index(Parameter.VAR_POSITIONAL)
-        if Parameter.VAR_POSITIONAL in kinds
-        else None
-    )
+    stars = (at for at, x in enumerate(given) if x.kind is Parameter.VAR_POSITIONAL)
+    end = next(stars, None)
     first, second = (
         [(x.name, x.default) for x in each[:end]] for each in (wanted, given)
     )

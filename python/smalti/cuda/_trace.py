@@ -11,6 +11,7 @@ from smalti._native import Module
 from smalti.cuda import _builtins, _context, _extern, _outline, types  # noqa: F401
 from smalti.cuda._casts import cast
 from smalti.cuda._context import Context, Raised, Settings
+from smalti.cuda._functions import JitFunction
 from smalti.cuda._language import LANGUAGE
 from smalti.cuda._memory import size_of, store
 from smalti.cuda._patterns import zero_of
@@ -89,6 +90,8 @@ def trace_device(
     """Makes a module that exports the function, in the convention "c" or "numba"."""
     with _tracing(function, options, arch) as (emit, context):
         context.reports, context.result_type = False, restype
+        itself = JitFunction(function, options, [(tuple(argtypes), restype)])
+        context.unbound[function.__name__] = itself
         place = emit.function_parameter(POINTER) if abi == "numba" else None
         arguments = [_extern.gather(each, emit.function_parameter) for each in argtypes]
         result = _run(function, arguments)

@@ -138,14 +138,15 @@ _PLAIN = (
 
 @functools.cache
 def _enum_type(cls: type[enum.Enum]) -> Type:
-    kinds = {typeof(member.value) for member in cls}
+    try:
+        kinds = {typeof(member.value) for member in cls}
+    except ValueError:  # The members can still be compared.
+        kinds = set()
     dtype = kinds.pop() if len(kinds) == 1 else None
     if kinds and all(isinstance(each, types.Number) for each in kinds):
         dtype = functools.reduce(lambda a, b: unify(a, b) or a, kinds)
-    if dtype is None:
-        raise NumbaValueError(f"the values of {cls.__name__} must all have one type")
     kind = types.IntEnumMember if issubclass(cls, enum.IntEnum) else types.EnumMember
-    return kind(cls, dtype)
+    return kind(cls, dtype or types.Opaque("mixed"))
 
 
 def interface_dtype(array: Any) -> np.dtype[Any]:

@@ -16,7 +16,7 @@ from smalti.cuda import types
 from smalti.cuda._context import current
 from smalti.cuda._registry import builtin
 from smalti.cuda._typeof import typeof
-from smalti.cuda.errors import RequireLiteralValue
+from smalti.cuda.errors import NumbaError, RequireLiteralValue
 from smalti.cuda.types import Type
 from smalti.frontend import expressions
 from smalti.frontend.emitter import emitter
@@ -175,6 +175,10 @@ class Array(Value, Composite):
         return self.type, self.data, self.shape, self.strides
 
 
+class FixedList(tuple[Any, ...]):
+    """A list. A kernel uses it like a tuple, but not as an index or a shape."""
+
+
 @builtin
 def type_of(value: Any) -> Any:
     """The type of anything that a kernel can hold."""
@@ -188,13 +192,15 @@ def type_of(value: Any) -> Any:
         return types.BaseTuple.from_types(map(type_of, value), type(value))
     try:
         return typeof(value)
+    except NumbaError:
+        raise
     except ValueError:
         return types.Opaque(type(value).__name__)
 
 
 def constant(value: Number, kind: Type) -> Scalar:
     """A number under a type: an integer wraps around and a float is rounded."""
-    plain = kind.dtype if isinstance(kind, types.EnumMember) else kind
+    plain = kind._held_as if isinstance(kind, types.EnumMember) else kind
     if isinstance(plain, types.Integer):
         value = (int(value) - plain.minval) % (1 << plain.bitwidth) + plain.minval
     elif plain is types.float64:
@@ -215,9 +221,15 @@ def as_value(value: Any) -> Any:
     if type(value) is complex:
         parts = (as_value(value.real), as_value(value.imag))
         return Aggregate(types.complex128, parts)
-    if isinstance(value, enum.Enum) and (kind := type_of(value))._ir:
-        return constant(value.value, kind)
+    if isinstance(value, enum.Enum):
+        kind = type_of(value)
+        return constant(held_for(value, kind), kind)
     return value
+
+
+def held_for(member: enum.Enum, kind: types.EnumMember) -> Any:
+    """The number that stands for a member at run time."""
+    return member.value if kind.dtype._ir else list(type(member)).index(member)
 
 
 @builtin

@@ -42,7 +42,7 @@ class NumbaTypeError(TypingError):
     """An argument has the wrong type."""
 
 
-class NumbaValueError(TypingError):
+class NumbaValueError(TypingError, ValueError):
     """A constant has the right type and a wrong value."""
 
 

@@ -190,7 +190,9 @@ class EnumMember(Type):
         super().__init__(f"{kind}<{dtype}>({cls.__name__})")
         self.instance_class = cls
         self.dtype = dtype
-        self._ir = dtype._ir
+        # A member is held as its value if that is one number, and else as its position.
+        self._held_as = dtype if dtype._ir else Integer("int32")
+        self._ir = self._held_as._ir
 
     @property
     def key(self) -> Hashable:
