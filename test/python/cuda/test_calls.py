@@ -1,0 +1,218 @@
+"""Device functions, overloads, compile-time Python, structs and unions."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+from smalti import cuda
+from smalti.cuda import extending, types
+from smalti.cuda.errors import TypingError
+from smalti.cuda.experimental import consteval, local_array_from, struct, union
+from threads import assert_like_numpy, on_device, result_type
+
+
+def test_defaults_keywords_stars_and_functions_as_arguments():
+    def scale(x, by=3, *more, offset=0):
+        return x * by + offset + len(more)
+
+    def twice(function, x):
+        return function(function(x))
+
+    def function(x):
+        return (
+            scale(x)
+            + scale(*(x, 2, 0, 0), offset=x)
+            + twice(lambda y: y + x, 1)
+            + twice(scale, x)
+        )
+
+    assert on_device(function, [1, 5]).tolist() == [function(1), function(5)]
+
+
+def test_an_explicit_signature_converts_arguments_and_result():
+    @cuda.jit("int8(int32)", device=True)
+    def narrow(x):
+        return x + 0.5
+
+    assert on_device(lambda x: narrow(x), [2.9, -3.9], dtype=float).tolist() == [2, -2]
+
+
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+def is_even(n):
+    return n == 0 or is_odd(n - 1)
+
+
+def is_odd(n):
+    if n != 0:
+        return is_even(n - 1)
+    return False
+
+
+def halved(n):
+    if n > 0:
+        return halved(n - 1) / 2
+    return 1
+
+
+@pytest.mark.parametrize("function", [fibonacci, is_even, halved])
+def test_recursion(function):
+    results = on_device(function, range(8), dtype=float)
+    assert results.tolist() == [function(n) for n in range(8)]
+
+
+def test_a_function_with_a_signature_can_call_itself():
+    @cuda.jit("int64(int64)", device=True)
+    def factorial(n):
+        return n * factorial(n - 1) if n else 1
+
+    assert on_device(lambda n: factorial(n), [5])[0] == 120
+
+
+def test_what_a_recursive_function_writes_is_copied_back():
+    def fill(a, b, n):
+        if n:
+            fill(b, a, n - 1)
+        else:
+            a[0] = 9
+
+    assert_like_numpy(lambda a, b: fill(a, b, 1), np.zeros(1), np.zeros(1))
+
+
+def test_a_view_that_is_returned_is_written_through():
+    def pick(a, b, first):
+        return a[1:] if first else b[:1]
+
+    def kernel(a, b):
+        pick(a, b, a[0] > 0)[0] = 5
+
+    assert_like_numpy(kernel, np.zeros(2), np.zeros(2))
+
+
+def test_a_literal_argument_can_size_an_array():
+    def last(n, x):
+        scratch = cuda.local.array(n, types.int64)
+        scratch[:] = x
+        return scratch[-1] + len(scratch)
+
+    assert on_device(lambda x: last(2, x) * last(5, x), [1]).tolist() == [18]
+
+
+def test_a_long_chain_of_calls(tmp_path):
+    links = [f"def f{i}(x):\n  return f{i - 1}(x) + 1" for i in range(1, 201)]
+    (tmp_path / "chain.py").write_text("\n".join(["def f0(x):\n  return x", *links]))
+    assert on_device(runpy.run_path(str(tmp_path / "chain.py"))["f200"], [1])[0] == 201
+
+
+def test_overloads_choose_by_type():
+    def size(x):
+        raise NotImplementedError
+
+    @extending.overload(size)
+    def _(x):
+        if isinstance(x, types.Array):
+            return lambda x: x.size
+
+    @extending.overload(size, prefer_literal=True)
+    def _(x):
+        if isinstance(x, types.IntegerLiteral):
+            bits = x.literal_value.bit_length()
+            return lambda x: bits
+
+    @extending.overload_method(types.Array, "plus_last")
+    def _(array, amount=1):
+        return lambda array, amount=1: array[-1] + amount
+
+    @extending.overload_attribute(types.Integer, "doubled")
+    def _(x):
+        return lambda x: x * 2
+
+    @cuda.jit
+    def kernel(a):
+        a[:4] = size(a), size(255), a.plus_last(amount=3), a[-1].doubled
+
+    a = np.arange(6)
+    kernel[1, 1](a)
+    assert a[:4].tolist() == [6, 8, 8, 10]
+    with pytest.raises(TypingError, match=r"size\(\) cannot be called with \(float32\)"):
+        result_type(lambda x: size(x), types.float32)
+
+
+def test_what_is_registered_with_numba_is_used():
+    numba = pytest.importorskip("numba")
+
+    def width(x):
+        raise NotImplementedError
+
+    @numba.extending.overload(width)
+    def _(x):
+        bits = x.bitwidth if isinstance(x, numba.types.Integer) else 0
+        return lambda x: bits
+
+    @numba.extending.overload_method(numba.types.Integer, "plus")
+    def _(x, y):
+        return lambda x, y: x + y
+
+    square = numba.njit(lambda x: x * x)
+    assert on_device(lambda x: width(x) + square(x).plus(1), np.int16([3]))[0] == 26
+
+
+def test_consteval():
+    settings = {"powers": [1, 3]}
+
+    def series(count, x):
+        total = 0
+        for k in consteval(range(count)):
+            total += x * consteval(10**k)
+        return total
+
+    @cuda.jit
+    def kernel(a):
+        with consteval():
+            names = {k: str(k) for k in settings["powers"]}
+            extra = len(names) + a.ndim
+        for i, power in consteval(enumerate(settings["powers"])):
+            a[i] = a[i] ** power + extra
+        a[2] = series(3, a[2]) if consteval(a.dtype == types.int64) else -1
+        a[3] = local_array_from((k * k for k in range(4)), np.int8)[a[3]]
+
+    a = np.array([2, 2, 2, 3])
+    kernel[1, 1](a)
+    assert a.tolist() == [5, 11, 222, 9]
+
+
+def test_structs_are_values():
+    Pair = struct([("count", types.int8), ("mean", types.float32)], "Pair")
+    start = Pair(mean=0.5)
+
+    def function(n):
+        pair = start
+        for _ in range(n):
+            pair.count += 100
+        copy = pair
+        copy.mean = 8
+        return pair.count + pair.mean + copy.mean + Pair(1, mean=2).mean
+
+    assert on_device(function, [0, 2], dtype=float).tolist() == [10.5, -45.5]
+
+
+def test_bit_fields_in_a_union():
+    u4 = types.uint32
+    Parts = struct([("low", types.int32, 3), (None, u4, 20), ("power", u4, 8)])
+    Word = union([("number", types.float32), ("parts", Parts), ("bits", u4)])
+
+    def doubled(x):
+        word = Word(number=x)
+        word.parts.power += 1
+        return word.number
+
+    def low_bits(x):
+        word = Word()
+        word.bits = x
+        return word.parts.low
+
+    assert on_device(doubled, [1.5, -4], dtype=float).tolist() == [3, -8]
+    assert on_device(low_bits, [3, 4, 15]).tolist() == [3, -4, -1]

@@ -1,0 +1,96 @@
+"""Errors that a thread kernel raises when it runs, and those that stop its compile."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+from smalti import cuda
+from smalti.cuda import errors, types
+from threads import on_device
+
+DEBUG = {"debug": True, "opt": False}
+
+
+def checks(x):
+    assert x < 9, "too large"
+    if x == 3:
+        raise KeyError("three", 3)
+    return 12 // x + (1, 2, 3, 4, 5)[x]
+
+
+@pytest.mark.parametrize(
+    ("value", "kind", "text"),
+    [
+        (9, AssertionError, "too large"),
+        (3, KeyError, "three"),
+        (0, ZeroDivisionError, "division by zero"),
+        (5, IndexError, "tuple index out of range"),
+    ],
+)
+def test_debug_reports_exceptions(value, kind, text):
+    with pytest.raises(kind, match=text):
+        on_device(checks, [1, value], **DEBUG)
+
+
+def test_without_debug_a_raise_ends_the_thread_and_division_goes_on():
+    assert on_device(checks, [0, 2, 3, 1]).tolist() == [1, 9, 0, 0]
+
+
+@pytest.mark.parametrize("index", [2, -3])
+def test_debug_checks_bounds(index):
+    @cuda.jit(**DEBUG)
+    def kernel(a, i):
+        a[0, i] = 1
+
+    kernel[1, 1](np.zeros((3, 2)), -2)
+    with pytest.raises(IndexError, match="out of bounds"):
+        kernel[1, 1](np.zeros((3, 2)), index)
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        ("a[0] = missing", "`missing` is not defined"),
+        ("for i in range(n): total += i", "`total` needs a value before the loop"),
+        ("while again: again = n", "`again` needs a value before the loop"),
+        ("a[0, 1] = 2", "cannot take 2 indices"),
+        ("a[0.5] = 2", "an index must be an integer or a slice, not float64"),
+        ("a[[0]] = 2", "cannot be a list"),
+        ("a[0] = 1j", "cannot convert complex128 to float32"),
+        ("a[0] = a[0] << 1", r"no operator `<<` for \(float32, int64\)"),
+        ("a[0] = (1, 2.5)[n]", "whose items differ"),
+        ("a[0] = a if n else 1", "give both one type"),
+        ("a.nothing", "has no attribute `nothing`"),
+        ("a.shape = 1", "cannot assign to the attribute"),
+        ("table[0] = 1", "cannot write to readonly"),
+        ("a[::2].reshape(1, -1)", "needs a C-contiguous array"),
+        ("cuda.shared.array(n, np.int8)", "a shape must be known at compile time"),
+        ("cuda.local.array(2**40, np.int8)", "over the limit"),
+        ("cuda.local.array(2, np.int8, alignment=12)", "a power of two"),
+        ("np.zeros(3)", r"cannot call zeros\(\)"),
+        ("a[0] = 2**64", "does not fit in 64 bits"),
+        ("return 1", "must have a void return type"),
+        ("forever(n)", "no path that returns without recursing"),
+        ("try: pass\n finally: pass", "cannot use `try`"),
+    ],
+)
+def test_an_error_names_its_cause_and_line(tmp_path, body, text):
+    head = "def forever(n): return forever(n)\ndef kernel(a, n):\n "
+    (tmp_path / "bad.py").write_text(head + body)
+    scope = {"cuda": cuda, "np": np, "table": np.zeros(2)}
+    kernel = runpy.run_path(str(tmp_path / "bad.py"), scope)["kernel"]
+    with pytest.raises(errors.NumbaError, match=text) as caught:
+        cuda.compile_ptx(kernel, (types.float32[::1], types.int64), cc=(9, 0))
+    assert 'bad.py", line 3, in kernel' in str(caught.value)
+
+
+def test_an_error_shows_the_chain_of_calls():
+    def inner(x):
+        return x.real.nothing
+
+    def outer(x):
+        return inner(x + 1)
+
+    with pytest.raises(errors.TypingError, match=r"(?s)in kernel.*in outer.*in inner"):
+        on_device(outer, [1])

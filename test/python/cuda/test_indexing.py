@@ -1,0 +1,189 @@
+"""Arrays and records in thread kernels, judged by NumPy."""
+
+import collections
+import enum
+import itertools
+
+import numpy as np
+import pytest
+
+from smalti import cuda
+from smalti.cuda import types
+from threads import assert_like_numpy, on_device
+
+
+def negative_indices(a, out):
+    for i in range(-3, 3):
+        out[i] = a[i, -i - 1, i]
+
+
+def views(a, out):
+    out[0] = a[1][2][3]
+    out[1] = a[..., 1][2, 3]
+    out[2] = a[None, :, ::-2, 1:][0, 1, 1, 2]
+    out[3] = a.T[4, 3, 2]
+    out[4] = a.transpose(1, 2, 0)[3, 4, 2]
+    out[5] = a[1:, ::2].flat[17]
+    out[6] = a[:, 1].strides[0] + a[5:].size + len(a[0]) + a.ndim + a.itemsize
+
+
+def slice_assignment(a, out):
+    a[0] = 7
+    a[1, ::2] = a[2, 0]
+    a[2, :, 1:3] = a[1, :, :1]
+    out[1:4] = (4, 5, 6)
+    out[::-3] = -1
+
+
+def iteration(a, out):
+    for i, plane in enumerate(a):
+        for row, weight in zip(plane, (1, 10, 100)):  # noqa: B905
+            for each in row:
+                out[i] += each * weight
+    for index in np.ndindex(a.shape):
+        out[5] = out[5] % 1000 * 3 + a[index]
+    first, second = a[0, 0, :2]
+    out[6] = first - second
+
+
+def swapped_in_a_loop(a, out):
+    source, target = a[0, 0], a[1, :, 1]
+    for _ in range(3):
+        target[0] += source[1]
+        source, target = target, source
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    "function", [negative_indices, views, slice_assignment, iteration, swapped_in_a_loop]
+)
+def test_agrees_with_numpy(function, order):
+    a = np.arange(60).reshape(3, 4, 5).copy(order)
+    assert_like_numpy(function, a, np.zeros(8, np.int64))
+
+
+def test_slices_clamp_as_in_python():
+    def describe(a, bounds, out):
+        for i in range(len(bounds)):
+            part = a[bounds[i, 0] : bounds[i, 1] : bounds[i, 2]]
+            out[i, 0] = len(part)
+            out[i, 1] = part[-1] if len(part) else -1
+            out[i, 2] = len(a[bounds[i, 0] :: bounds[i, 2]]) + 9 * len(a[: bounds[i, 1]])
+
+    ends = [-9, -5, -2, 0, 1, 4, 5, 9]
+    bounds = np.array(list(itertools.product(ends, ends, [-3, -1, 1, 2])))
+    assert_like_numpy(describe, np.arange(5), bounds, np.zeros_like(bounds))
+
+
+def test_reshape_ravel_view_and_parts():
+    def function(a, z, out):
+        out[0] = a.reshape(-1, 4)[2, 1] + a.reshape((2, 3, 2))[1, 2, 0] + a.ravel()[7]
+        out[1] = a.view(np.int16)[1, 2]
+        z.imag[1] = z.real[0]
+
+    a = np.arange(12, dtype=np.int32).reshape(2, 6) * 70001
+    assert_like_numpy(function, a, np.array([1 + 2j, 3 + 4j]), np.zeros(2, np.int64))
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_records(align):
+    def function(a):
+        first = a[0]
+        first["weight"] += first["grid"][1, 2]
+        a[1] = first
+        a[2]["grid"][0] = 5
+        a["flag"][1] = False
+        a["name"][2] = b"abcdef"
+        a[2]["weight"] = a[2]["name"] == b"abc"
+
+    fields = [("flag", "?"), ("weight", "f8"), ("grid", "i2", (2, 3)), ("name", "S3")]
+    a = np.zeros(3, np.dtype(fields, align=align))
+    a["grid"], a["flag"] = np.arange(18).reshape(3, 2, 3), True
+    assert_like_numpy(function, a)
+
+
+def test_a_store_casts_silently():
+    values = on_device(lambda x: x, [300.7, -1.9], dtype=np.int16)
+    assert values.tolist() == [300, -1]
+    assert on_device(lambda x: x, [256, 0], dtype=bool).tolist() == [True, False]
+
+
+def test_shared_local_and_constant_arrays():
+    weights = np.array([[1, 2], [3, 4]], np.int16).T
+
+    @cuda.jit
+    def kernel(out):
+        t = cuda.threadIdx.x
+        fixed = cuda.shared.array((2, 2), types.int32, alignment=64)
+        words, octets = cuda.shared.array(0, np.int32), cuda.shared.array(0, "uint8")
+        own = cuda.local.array(3, out.dtype)
+        fixed[t // 2, t % 2] = cuda.const.array_like(weights)[t // 2, t % 2]
+        words[t] = t + 256
+        own[:] = t
+        cuda.syncthreads()
+        out[t] = fixed.ravel()[3 - t], octets[4 * (3 - t)], own[-1], len(words)
+
+    out = np.zeros((4, 4), np.int64)
+    kernel[1, 4, 0, 24](out)
+    assert out.T.tolist() == [[4, 2, 3, 1], [3, 2, 1, 0], [0, 1, 2, 3], [6] * 4]
+
+
+def test_globals_freeze_but_device_arrays_are_referred_to():
+    table, live = np.arange(3.0), cuda.to_device(np.zeros(1))
+
+    @cuda.jit
+    def kernel(out, i):
+        live[0] += 1
+        out[0] = table[i] + live[0]
+
+    out = np.zeros(1)
+    kernel[1, 1](out, 2)
+    table[:] = 100
+    kernel[1, 1](out, -1)  # Other facts, so it is traced again.
+    assert out[0] == 4
+
+
+class Colour(enum.Enum):
+    RED = 1
+    BLUE = 5
+
+
+class Level(enum.IntEnum):
+    LOW = 2
+    HIGH = 9
+
+
+Point = collections.namedtuple("Point", "x y")
+
+
+def test_enums_and_named_tuples():
+    def function(x):
+        colour = Colour.RED if x > 0 else Colour.BLUE
+        level = Level.HIGH if colour is Colour.RED else Level.LOW
+        point = Point(x, y=level + 1) if x else Point(7, 8)
+        return colour.value * 1000 + point.y * 10 + point[0] + (colour != Colour.BLUE)
+
+    assert on_device(function, [-1, 0, 1]).tolist() == [function(x) for x in (-1, 0, 1)]
+
+
+def test_an_enum_of_tuples_as_an_argument():
+    Size = enum.Enum("Size", {"SMALL": (1, 2.5), "LARGE": (3, 4.5)})
+
+    @cuda.jit
+    def kernel(out, size):
+        out[:] = size.value[1], size == Size.LARGE
+
+    out = np.zeros(2)
+    kernel[1, 1](out, Size.LARGE)
+    assert out.tolist() == [4.5, 1]
+
+
+def test_arrays_made_of_a_pointer():
+    @cuda.jit
+    def kernel(a):
+        cuda.carray(a.ctypes, (2, 3))[1, 0] = 1
+        cuda.farray(a.ctypes, (2, 3), np.float64)[1, 0] = 2
+
+    a = np.zeros(6)
+    kernel[1, 1](a)
+    assert a.tolist() == [0, 2, 0, 1, 0, 0]

@@ -1,0 +1,237 @@
+"""Control flow in thread kernels, judged by Python."""
+
+import itertools
+import random
+import runpy
+
+import numpy as np
+import pytest
+
+from smalti import cuda
+from smalti.cuda import types
+from threads import on_device, result_type
+
+PAIRS = np.array(list(itertools.product(range(-3, 8), range(-3, 5)))).T
+
+
+def for_else(x, y):
+    for i in range(x):
+        if i == y:
+            found = i * 10
+            break
+    else:
+        found = -1
+    return found
+
+
+def while_else_in_a_loop(x, y):
+    total = 0
+    for i in range(3):
+        k = x
+        while k > 0:
+            k -= 2
+            if k == y + i:
+                break
+        else:
+            total += 100
+            continue
+        total += k
+    return total
+
+
+def return_from_depth(x, y):
+    for i in range(x):
+        j = 0
+        while True:
+            j += 1
+            if i * j == y:
+                return i * 100 + j
+            if j > 3:
+                break
+    return -7
+
+
+def operands_of_and_or(x, y):
+    return (x and y) * 100 + (x or y) * 10 + (not x)
+
+
+def chained(x, y):
+    return 5 if -1 < x <= y != 3 else 9 if x in (1, 5, y) else x not in range(y, 7, 2)
+
+
+def walrus(x, y):
+    total = 0
+    while (x := x - 1) > 0:
+        total += x
+    if y > 0 and (twice := 2 * y) > 3:
+        total += twice
+    return total + x
+
+
+def unpacking(x, y):
+    (a, b), *rest = (x, y), y, 4, x
+    a, b = b, a - b
+    return a * 100 + b * 10 + rest[-1] + len(rest)
+
+
+def any_step(x, y):
+    total = 0
+    if y:
+        for i in range(x, 1, y):
+            total = total * 3 + i
+        total += len(range(x, 1, y))
+    return total
+
+
+def value_from_an_earlier_step(x, y):
+    total = 0
+    for i in range(x):
+        if i > 0:
+            total += previous * y  # noqa: F821
+        previous = i + 1  # noqa: F841
+    return total + (i if x > 0 else 0)
+
+
+def iterators(x, y):
+    total = 0
+    for n, (a, b) in enumerate(zip((x, y, 3), range(5, 20, 2)), y):  # noqa: B905
+        total = total * 2 + n * a - b
+    for each in reversed(range(x)):
+        total = total * 2 + each
+    return total
+
+
+def tuples(x, y):
+    table = (3, 1, 4, 1, 5, 9, 2, 6, 5, 3)
+    return (
+        table[x] * 100 + (x, y, 7, x, y)[y] * 10 + ((x, y) < (2, 1)) + ((x, 1) == (y, 1))
+    )
+
+
+def closures(x, y):
+    def scaled(k, by=2):
+        return k * by + y
+
+    return scaled(x) + sum(scaled(k, by=x) for k in range(3))
+
+
+def maybe(x):
+    if x > 2:
+        return x
+
+
+def optional(x, y):
+    found = maybe(x)
+    return y if found is None else found + 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        *(for_else, while_else_in_a_loop, return_from_depth, operands_of_and_or, chained),
+        *(walrus, unpacking, any_step, value_from_an_earlier_step, iterators, tuples),
+        *(closures, optional),
+    ],
+)
+def test_agrees_with_python(function):
+    expected = [function(int(x), int(y)) for x, y in PAIRS.T]
+    assert on_device(function, *PAIRS).tolist() == expected
+
+
+def random_block(rng, depth, in_loop):
+    def term():
+        return f"{rng.choice('abcxy')} {rng.choice('+-^')} {rng.choice('abcxy123')}"
+
+    def test():
+        return f"({term()}) % 3 {rng.choice(['==', '>', '!='])} 1"
+
+    def inner(loop):
+        return ["  " + line for line in random_block(rng, depth - 1, loop)]
+
+    lines = []
+    for _ in range(rng.randint(1, 3)):
+        kind = rng.choice(["set", "set", "jump", *["if", "for", "while"] * (depth > 0)])
+        if kind == "set":
+            lines.append(f"{rng.choice('abc')} = {term()}")
+        elif kind == "jump":
+            jump = rng.choice([f"return {term()}", *["break", "continue"] * in_loop])
+            lines += [f"if {test()}:", f"  {jump}"]
+        else:
+            n = f"n{depth}"
+            lines += {
+                "if": [f"if {test()}:"],
+                "for": [f"for {rng.choice('abc')} in range(({term()}) % 4):"],
+                "while": [f"{n} = 0", f"while {n} < 3 and {test()}:", f"  {n} += 1"],
+            }[kind] + inner(in_loop or kind != "if")
+            lines += ["else:", *inner(in_loop)] if rng.random() < 0.4 else []
+    return lines
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_random_programs_agree_with_python(seed, tmp_path):
+    body = ["a, b, c = 1, x, y", *random_block(random.Random(seed), 3, False)]
+    text = "\n  ".join(["def f(x, y):", *body, "return a + 7 * b + 49 * c"])
+    (tmp_path / "program.py").write_text(text)
+    test_agrees_with_python(runpy.run_path(str(tmp_path / "program.py"))["f"])
+
+
+@pytest.mark.parametrize(
+    ("dtype", "start", "stop", "step"),
+    [
+        (np.int32, 2**31 - 10, 2**31 - 1, 7),
+        (np.int64, 2**63 - 10, 2**63 - 1, 7),
+        (np.int64, -(2**63) + 10, -(2**63), -7),
+        (np.uint64, 2**63 - 3, 2**64 - 1, 2**62),
+    ],
+)
+def test_a_range_does_not_overflow(dtype, start, stop, step):
+    @cuda.jit
+    def count(out, bounds):
+        for i in range(bounds[0], bounds[1], bounds[2]):
+            out[0] += 1
+            out[1] = i
+
+    out, expected = np.zeros(2, dtype), range(start, stop, step)
+    count[1, 1](out, np.array([start, stop, step], dtype))
+    assert out.tolist() == [len(expected), expected[-1]]
+
+
+def test_a_variable_changes_type_in_straight_code_and_unifies_at_joins():
+    def straight(x):
+        y = x
+        y = types.float32(y)
+        return y
+
+    def joined(x, y):
+        return x if x > 0 else y
+
+    def looped(x):
+        total = 0
+        for _ in range(3):
+            total += x
+        return total
+
+    assert result_type(straight, types.int64) is types.float32
+    assert result_type(joined, types.int64, types.uint64) is types.float64
+    assert result_type(joined, types.int16, types.float32) is types.float32
+    assert result_type(joined, types.float32, types.complex64) is types.complex64
+    assert result_type(looped, types.float32) is types.float64
+
+
+def test_a_branch_on_none_or_a_constant_is_pruned():
+    def pick(x, extra=None):
+        if extra is not None:
+            return extra.no_such_attribute
+        return x[0] if x.ndim == 1 else x[0, 0]
+
+    assert result_type(lambda x: pick(x), types.int8[:]) is types.int8
+
+
+def test_a_tuple_of_mixed_types_is_unrolled():
+    def total(x):
+        result = 0
+        for each in cuda.literal_unroll((x, 0.5, True)):
+            result += each
+        return result
+
+    assert on_device(total, [1, 2], dtype=float).tolist() == [2.5, 3.5]
