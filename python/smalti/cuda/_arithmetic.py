@@ -176,10 +176,8 @@ def _binary(function: Operator, x: Scalar, y: Scalar) -> Any:
         return make(name, boolean, x, y, attributes=f"predicate = {predicate} : i64")
     if function in _BITWISE:
         return make(_BITWISE[function], kind, x, y)
-    if function is operator.lshift:
-        return make("arith.shli", kind, x, y)
-    if function is operator.rshift:
-        return make("arith.shrsi" if signed else "arith.shrui", kind, x, y)
+    if function in _SHIFTS:
+        return _shift(function, x, y)
     if function is operator.pow:
         return _power(x, y)
 
@@ -199,6 +197,15 @@ def _binary(function: Operator, x: Scalar, y: Scalar) -> Any:
         make(f"simt.floor_{z}", kind, x, y, attributes=flag) for z in names[function]
     ]
     return tuple(results) if function is divmod else results[0]
+
+
+def _shift(function: Operator, x: Scalar, count: Scalar) -> Any:
+    """As on the GPU, a count that is negative or 64 or more shifts all the bits out."""
+    fits = cast(count, uint64) < constant(64, uint64)
+    if function is operator.rshift and x.type.signed:
+        return make("arith.shrsi", x.type, x, select(fits, count, 63))
+    name = "arith.shli" if function is operator.lshift else "arith.shrui"
+    return select(fits, make(name, x.type, x, count), constant(0, x.type))
 
 
 @builtin

@@ -199,7 +199,7 @@ class _Parameters:
         index = types.int32 if facts.small else types.int64
         shape = [_integer(index, index.maxval) for _ in range(kind.ndim)]
         strides: list[Any] = [_integer(index, None) for _ in shape]
-        if getattr(facts, "unit_stride", False) and strides:
+        if facts.unit_stride and strides:
             strides[-1] = size_of(kind.dtype)
         axes = ([cast(each, types.int64) for each in x] for x in (shape, strides))
         return _extern.array_of(kind, data, *axes)

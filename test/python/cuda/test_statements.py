@@ -196,6 +196,13 @@ def test_a_range_does_not_overflow(dtype, start, stop, step):
     assert out.tolist() == [len(expected), expected[-1]]
 
 
+def test_a_long_shift_moves_all_the_bits_out():
+    counts = [63, 64, 200, -1]
+    assert on_device(lambda n: 3 << n, counts).tolist() == [-(2**63), 0, 0, 0]
+    assert on_device(lambda n: -3 >> n, counts).tolist() == [-1] * 4
+    assert on_device(lambda n: types.uint64(-3) >> n, counts).tolist() == [1, 0, 0, 0]
+
+
 def test_a_variable_changes_type_in_straight_code_and_unifies_at_joins():
     def straight(x):
         y = x
