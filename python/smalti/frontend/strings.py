@@ -115,8 +115,8 @@ def _quoted(text: Text) -> str | Text:
     mark = next(x for x in map(chr, itertools.count(0x4E00)) if x not in literal)
     marked = "".join(each if isinstance(each, str) else mark for each in text.pieces)
     first, *rest = repr(marked).split(mark)
-    fields = (each for each in text.pieces if isinstance(each, Field))
-    return Text(first, *itertools.chain(*zip(fields, rest, strict=True)))
+    fields = (Text(each) for each in text.pieces if isinstance(each, Field))
+    return concatenate(first, *itertools.chain(*zip(fields, rest, strict=True)))
 
 
 def _repr_of_record(value: Any) -> str | Text:

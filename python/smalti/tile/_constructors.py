@@ -1,7 +1,7 @@
 """Functions that make tiles and scalars out of nothing but the grid."""
 
 import math
-from typing import Any
+from typing import Any, overload
 
 from smalti.frontend.emitter import emitter
 from smalti.frontend.values import describe
@@ -33,7 +33,11 @@ def _grid(name: str, axis: int) -> Tile:
     return make(name, int32, (), attributes=f"axis = {axis} : i32")
 
 
-def assume_divisible_by(x: Operand, divisor: int) -> Any:
+@overload
+def assume_divisible_by(x: int, divisor: int) -> int: ...
+@overload
+def assume_divisible_by(x: Tile, divisor: int) -> Tile: ...
+def assume_divisible_by(x: Operand, divisor: int) -> Operand:
     """Returns the integer scalar `x`, with the promise that `divisor` divides it."""
     tile, divisor = integer_scalar(x, "the value"), constant_int(divisor, "the divisor")
     if not 0 < divisor < 2**63:

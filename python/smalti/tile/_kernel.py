@@ -7,7 +7,7 @@ import functools
 import re
 from collections.abc import Callable, Collection, Sequence
 from types import FunctionType
-from typing import Any, Generic, NoReturn, TypeVar
+from typing import Any, Generic, TypedDict, TypeVar, Unpack, overload
 
 from smalti import _dispatcher
 from smalti._facts import Facts
@@ -54,6 +54,13 @@ class ByTarget(Generic[T]):
 Hint = int | ByTarget[int] | None
 
 
+class Hints(TypedDict, total=False):
+    num_ctas: Hint
+    occupancy: Hint
+    opt_level: Hint
+    num_worker_warps: Hint
+
+
 class _MatchesDTypes(type):
     def __instancecheck__(cls, instance: object) -> bool:
         return find_dtype(instance) is not None
@@ -75,30 +82,32 @@ class kernel(_dispatcher.Dispatcher):
     _constant_types = (enum.Enum, _AnyDType)
 
     def __new__(
-        cls, function: Callable[..., None] | None = None, /, **hints: Hint
+        cls, function: Callable[..., None] | None = None, /, **hints: Unpack[Hints]
     ) -> Any:
         if function is None:
             return functools.partial(cls, **hints)
         return super().__new__(cls)
 
     def __init__(
-        self, function: Callable[..., None] | None = None, /, **hints: Hint
+        self, function: Callable[..., None] | None = None, /, **hints: Unpack[Hints]
     ) -> None:
         if not isinstance(function, FunctionType):
             raise TypeError(f"a kernel is made of a Python function, not of {function!r}")
         self._function = function
-        self._hints = hints
-        for name, hint in hints.items():
+        self._hints: dict[str, Any] = dict(hints)
+        for name, hint in self._hints.items():
             _check_hint(name, hint)
         capture(function)
         super().__init__(function.__name__, parameters_of(function))
         functools.update_wrapper(self, function, updated=())
 
-    def replace_hints(self, **hints: Hint) -> kernel:
+    def replace_hints(self, **hints: Unpack[Hints]) -> kernel:
         """Another kernel of the same function, with these hints changed."""
-        return kernel(self._function, **self._hints | hints)
+        merged: dict[str, Any] = {**self._hints, **hints}
+        return kernel(self._function, **merged)
 
-    def __call__(self, *arguments: object, **keywords: object) -> NoReturn:
+    def __call__(self, *arguments: object, **keywords: object) -> kernel:
+        # To a type checker, `kernel(occupancy=2)` is a kernel that is then called.
         raise TypeError(
             f"{self._function.__name__} is a kernel; run it with "
             "ct.launch(stream, grid, kernel, args)"
@@ -134,6 +143,10 @@ class kernel(_dispatcher.Dispatcher):
         return TileCompilerExecutionError(1, text, loc=place)
 
 
+@overload
+def function(func: T, /, *, host: bool = False, tile: bool = True) -> T: ...
+@overload
+def function(*, host: bool = False, tile: bool = True) -> Callable[[T], T]: ...
 def function(func: Any = None, /, *, host: bool = False, tile: bool = True) -> Any:
     """Marks a helper of kernels, which the host can call only with `host=True`.
 

@@ -122,7 +122,7 @@ def _assert(frame: Frame, node: ast.Assert) -> None:
     if isinstance(condition, bool):
         static.check(frame, condition, node.msg)
         return
-    message = node.msg and expressions.evaluate(frame, node.msg)
+    message = expressions.evaluate(frame, node.msg) if node.msg else None
     frame.node = node
     ct.assert_(as_tile(condition), message)
 

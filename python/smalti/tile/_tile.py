@@ -124,7 +124,6 @@ class Tile(Leaf):
     __truediv__, __rtruediv__ = _operators("truediv")
     __floordiv__, __rfloordiv__ = _operators("floordiv")
     __mod__, __rmod__ = _operators("mod")
-    __divmod__, __rdivmod__ = _operators("divmod")
     __pow__, __rpow__ = _operators("pow")
     __matmul__, __rmatmul__ = _operators("matmul")
     __and__, __rand__ = _operators("bitwise_and")
@@ -139,6 +138,12 @@ class Tile(Leaf):
     __eq__ = _operator("equal")  # type: ignore[assignment]
     __ne__ = _operator("not_equal")  # type: ignore[assignment]
     __iter__ = None
+
+    def __divmod__(self, other: Operand) -> tuple[Tile, Tile]:
+        return ct.divmod(self, other)
+
+    def __rdivmod__(self, other: Operand) -> tuple[Tile, Tile]:
+        return ct.divmod(other, self)
 
     def __neg__(self) -> Tile:
         return ct.negative(self)
