@@ -187,7 +187,7 @@ def test_an_older_architecture_is_assembled_for_the_card(gpu, monkeypatch):
 
 
 def test_a_stopwatch_waits_only_when_it_stops(gpu):
-    stopwatch = Stopwatch(0)
+    stopwatch = Stopwatch(0, True)
     stopwatch.start(99)
     assert state.waits == 0
     assert (stopwatch.stop(99), state.waits) == (500, 1)
