@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from smalti import cuda
-from smalti.cuda import types
+from smalti.cuda import config, errors, extending, types
 
 # Older than any release, so that a library that asks does without Numba.
 __version__ = "0.0.0"
@@ -33,8 +33,9 @@ guvectorize = _only_for_gpus("guvectorize")
 
 
 def __getattr__(name: str) -> Any:
-    if name in types.__all__:
-        return getattr(types, name)
+    for module in (types, errors):
+        if name in module.__all__:
+            return getattr(module, name)
     if name in _FROM_THE_THREAD_LANGUAGE:
         return getattr(cuda, name)
     raise AttributeError(
@@ -43,5 +44,5 @@ def __getattr__(name: str) -> Any:
     )
 
 
-__all__ = ["guvectorize", "types", "vectorize"]
+__all__ = ["config", "errors", "extending", "guvectorize", "types", "vectorize"]
 __all__ += types.__all__

@@ -35,9 +35,12 @@ _REPLACED = {
 
 # The modules of Numba that kernels use, for where Numba is not installed.
 _SUPPLIED = {
+    "numba.config": "smalti.cuda.config",
+    "numba.core.config": "smalti.cuda.config",
     "numba.core.errors": "smalti.cuda.errors",
     "numba.core.extending": "smalti.cuda.extending",
     "numba.core.types": "smalti.cuda.types",
+    "numba.errors": "smalti.cuda.errors",
     "numba.extending": "smalti.cuda.extending",
     "numba.types": "smalti.cuda.types",
 }
