@@ -118,9 +118,11 @@ class Job:
                 warnings.warn_explicit(text, RuntimeWarning, file, line)
         return artifact
 
-    def cubin(self) -> bytes:
-        """The code of a module that may hold several kernels. It is not cached."""
-        return self._compile(self._options()).binary
+    def export(self) -> tuple[bytes, list[str]]:
+        """The code and the symbols of a module with any number of kernels, uncached."""
+        result = self._compile(self._options())
+        kernels = json.loads(result.metadata)["kernels"]
+        return result.binary, [each["symbol"] for each in kernels]
 
     def ir(self, stage: str) -> str:
         options = self._options()

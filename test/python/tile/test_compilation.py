@@ -134,6 +134,7 @@ def test_constants_are_equal_by_type_and_bits():
         (lambda: export(add_sum, KernelSignature([1], V2)), "has 4 parameter"),
         (lambda: export(add_sum, add_sum_signature(array())), "size is annotated as a c"),
         (lambda: export(add_sum, add_sum_signature(8, 'a"b')), "cannot be a symbol"),
+        (lambda: export(add_sum, add_sum_signature(8, "WARP_SZ")), "PTX reserves"),
         (lambda: export(add_sum, *[add_sum_signature(8)] * 2), "two signatures"),
         (lambda: export(add_sum, add_sum_signature(8, index_dtype=ct.uint32)), "uint32"),
         (lambda: export(add_sum, add_sum_signature(8), gpu_code="sm_70"), "sm_70"),

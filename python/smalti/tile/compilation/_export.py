@@ -49,7 +49,10 @@ def export_kernel(
         if symbol in variants:
             raise ValueError(f"two signatures have the symbol {symbol}")
         variants[symbol] = _trace(kernel, signature, symbol, target.arch)
-    cubin = Job(_merge([*variants.values()]), (), target, kernel._make_error).cubin()
+    job = Job(_merge([*variants.values()]), (), target, kernel._make_error)
+    cubin, symbols = job.export()
+    if reserved := variants.keys() - symbols:
+        raise ValueError(f"{min(reserved)} cannot be a symbol, since PTX reserves it")
     if isinstance(output_file, str | bytes | os.PathLike):
         with open(output_file, "wb") as file:
             file.write(cubin)
@@ -63,10 +66,10 @@ def _symbol_of(kernel: _kernel.kernel, signature: KernelSignature) -> str:
     symbol = signature.symbol
     if symbol is None:
         symbol = mangle_kernel_name(kernel._function.__name__, signature)
-    if not re.fullmatch(r"_?[A-Za-z0-9]\w*", symbol, re.ASCII) or symbol[0].isdigit():
+    if not re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII):
         raise ValueError(
             f"{symbol!r} cannot be a symbol in a cubin; give the signature one of ASCII "
-            "letters, digits and underscores that starts with a letter"
+            "letters, digits and underscores that does not start with a digit"
         )
     return symbol
 
