@@ -43,21 +43,23 @@ static void run(cu::Context context, const std::vector<Release> &releases,
   driver().cuCtxPopCurrent.unchecked(&context);
 }
 
+/// Returns whether the batch is now large enough to free.
+static bool add(Device &device, size_t bytes, Release release) {
+  std::scoped_lock lock(batchMutex);
+  Batch &batch = getBatch();
+  batch.releases[device.getPrimaryContext()].push_back(std::move(release));
+  batch.bytes += bytes;
+  return ++batch.count >= MaxBatchCount || batch.bytes >= MaxBatchBytes;
+}
+
 void smalti::rt::retireMemory(Device &device, size_t bytes, Release release) {
-  {
-    std::scoped_lock lock(batchMutex);
-    Batch &batch = getBatch();
-    batch.releases[device.getPrimaryContext()].push_back(std::move(release));
-    batch.bytes += bytes;
-    if (++batch.count < MaxBatchCount && batch.bytes < MaxBatchBytes)
-      return;
-  }
-  reclaim();
+  if (add(device, bytes, std::move(release)))
+    reclaim();
 }
 
 void smalti::rt::retireHandle(Device &device, Release release) {
   if (pauses > 0)
-    retireMemory(device, 0, std::move(release));
+    add(device, 0, std::move(release));
   else
     run(device.getPrimaryContext(), {std::move(release)}, /*wait=*/false);
 }

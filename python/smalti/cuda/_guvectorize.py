@@ -94,7 +94,7 @@ class GUFunc:
             lambda wanted: all(map(np.can_cast, dtypes, wanted)),
         ):
             for loop in self._loops:
-                if fits(loop.inputs):  # type: ignore[no-untyped-call]
+                if fits(loop.inputs):
                     return loop
         have = ", ".join(_operands.describe(loop.inputs) for loop in self._loops)
         raise TypeError(
@@ -169,7 +169,7 @@ class GUFunc:
             for array, cut in zip(arrays, cuts, strict=True)
         ]
         # The last output's order in memory decides the threads'.
-        leading = merge_axes(leading[::-1])[::-1]
+        leading = list(merge_axes(*leading[::-1]))[::-1]
         views = []
         for array, cut, lead, boxed in zip(
             arrays, cuts, leading, loop.boxed, strict=True

@@ -70,7 +70,7 @@ def to_device(obj: Any, stream: object = 0, copy: bool = True, to: Any = None) -
 
 def is_cuda_array(obj: object) -> bool:
     """Whether `obj` has the CUDA array interface."""
-    return hasattr(obj, "__cuda_array_interface__")
+    return isinstance(obj, DeviceNDArrayBase) or hasattr(obj, "__cuda_array_interface__")
 
 
 def as_cuda_array(obj: Any, sync: bool = True) -> DeviceNDArray:

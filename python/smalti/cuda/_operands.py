@@ -35,7 +35,7 @@ def queue(stream: object) -> Stream:
 
 
 def upload(value: Any, stream: Stream) -> DeviceNDArray:
-    array: DeviceNDArray = to_device(value, stream)
+    array: DeviceNDArray = value if on_device(value) else to_device(value, stream)
     return array
 
 

@@ -25,7 +25,8 @@ def _kernel_for(function: Any) -> Any:
 
     def reduction(values: Any, partials: Any, init: Any) -> None:
         slots = cuda.shared.array(_THREADS, values.dtype)
-        thread, first, step = cuda.threadIdx.x, cuda.grid(1), cuda.gridsize(1)
+        thread: Any = cuda.threadIdx.x
+        first, step = cuda.grid(1), cuda.gridsize(1)
         if first < values.size:
             value = values[first]
             for index in range(first + step, values.size, step):

@@ -9,7 +9,7 @@ import numpy as np
 
 from smalti import cuda
 from smalti.cuda import _operands, _reduce, _typeof
-from smalti.cuda.cudadrv._layout import merge_axes
+from smalti.cuda.cudadrv._layout import Layout, merge_axes
 from smalti.cuda.cudadrv._streams import Stream
 from smalti.cuda.cudadrv.devicearray import DeviceNDArray
 
@@ -130,13 +130,17 @@ def _apply(kernel: Any, out: DeviceNDArray, operands: list[Any], stream: Stream)
         array = operands[at]
         # A thread may overwrite its own element, but not another's.
         in_step = (array._address, array._layout) == (out._address, out._layout)
-        if array._overlaps(out) and not in_step:
+        if not in_step and array._overlaps(out):
             operands[at] = _operands.copied(array, array.dtype, stream)
     spread = [operands[at]._layout.broadcast(out.shape) for at in places]
-    merged, *layouts = merge_axes([out._layout, *spread])
+    merged, *layouts = merge_axes(out._layout, *spread)
     for at, layout in zip(places, layouts, strict=True):
-        operands[at] = operands[at]._view(layout)
-    launch(kernel, out.size, stream, out._view(merged), tuple(operands))
+        operands[at] = _as(operands[at], layout)
+    launch(kernel, out.size, stream, _as(out, merged), tuple(operands))
+
+
+def _as(array: DeviceNDArray, layout: Layout) -> Any:
+    return array if array._layout == layout else array._view(layout)
 
 
 def signatures_of(given: Any) -> list[Any]:

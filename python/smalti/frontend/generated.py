@@ -24,7 +24,7 @@ def lines_of(code: CodeType) -> list[str]:
     return []
 
 
-def _compile(text: str, like: CodeType) -> CodeType | None:
+def _compile(text: str, like: CodeType) -> object:
     flags = like.co_flags & __future__.annotations.compiler_flag
     try:
         with warnings.catch_warnings(action="ignore"):

@@ -31,10 +31,6 @@ def _host_array(layout: Layout, dtype: np.dtype) -> np.ndarray:
     return np.ndarray(layout.shape, dtype, memory, -low, layout.strides)
 
 
-def _are_alike(first: Layout, second: Layout) -> bool:
-    return first.steps() == second.steps() and first.is_dense()
-
-
 def _copy_span(to: int, source: int, layout: Layout, stream: Stream) -> None:
     low, size = layout.span()
     stream._copy(to + low, source + low, size)
@@ -51,7 +47,7 @@ def download(
         )
     if source.size == 0:
         return to
-    if _are_alike(layout, Layout.of(to)):
+    if layout.is_dense_as(Layout.of(to)):
         _copy_span(_address(to), source._address, layout, stream)
         return to
     if layout.span()[1] > 2 * source.nbytes + _FEW_BYTES:
@@ -70,7 +66,7 @@ def upload(to: "DeviceNDArrayBase", source: np.ndarray, stream: Stream) -> None:
     layout, spread = to._layout, Layout.of(source).broadcast(to.shape)
     if to.size == 0:
         return
-    if _are_alike(layout, spread):
+    if layout.is_dense_as(spread):
         _copy_span(to._address, _address(source), layout, stream)
     elif layout.is_dense() and source.size == 1 and len(set(source.tobytes())) == 1:
         low, size = layout.span()
@@ -94,7 +90,7 @@ def assign(to: "DeviceNDArrayBase", source: "DeviceNDArrayBase", stream: Stream)
         staged = source._allocate(source._layout.without_gaps(), source.dtype)
         assign(staged, source, stream)
         assign(to, staged, stream)
-    elif to.dtype == source.dtype and _are_alike(to._layout, spread):
+    elif to.dtype == source.dtype and to._layout.is_dense_as(spread):
         _copy_span(to._address, source._address, spread, stream)
     elif to._device != source._device:
         upload(to, download(source, None, stream).astype(to.dtype, copy=False), stream)
@@ -119,9 +115,9 @@ def _copy_elements(
             Layout((*to.shape, size // word), (*layout.strides, word), word)
             for layout in layouts
         ]
-    layouts = merge_axes(layouts)
+    merged = merge_axes(*layouts)
     _elementwise.copy(
-        to._view(layouts[0], dtype=dtypes[0]),
-        source._view(layouts[1], dtype=dtypes[1]),
+        to._view(merged[0], dtype=dtypes[0]),
+        source._view(merged[1], dtype=dtypes[1]),
         stream,
     )

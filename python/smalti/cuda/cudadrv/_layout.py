@@ -1,14 +1,22 @@
 """The arithmetic of shapes and strides, which touches no memory."""
 
+import functools
 import math
 import operator
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 Shape = tuple[int, ...]
 MAX_RANK = 64
+
+_F = TypeVar("_F", bound=Callable[..., Any])
+
+
+def _remembered(function: _F) -> _F:
+    """Programs meet the same few layouts again and again, at every copy."""
+    return cast(_F, functools.lru_cache(1024)(function))
 
 
 def integers(values: Any, what: str) -> Shape:
@@ -50,6 +58,7 @@ class Layout(NamedTuple):
         return Layout(shape, strides, itemsize)
 
     @staticmethod
+    @_remembered
     def compact(shape: Shape, itemsize: int, order: str = "C") -> "Layout":
         if order not in ("C", "F"):
             raise ValueError(f"an order is 'C' or 'F'; got {order!r}")
@@ -68,6 +77,7 @@ class Layout(NamedTuple):
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @_remembered
     def span(self) -> tuple[int, int]:
         """The offset of the lowest byte, and the count from there to the highest."""
         if 0 in self.shape:
@@ -81,6 +91,11 @@ class Layout(NamedTuple):
         """The stride and extent of each axis that has more than one element."""
         return [(s, n) for s, n in zip(self.strides, self.shape, strict=True) if n > 1]
 
+    @_remembered
+    def is_dense_as(self, other: "Layout") -> bool:
+        """Whether one copy of bytes moves the elements between the two."""
+        return self.steps() == other.steps() and self.is_dense()
+
     def _has_no_gaps(self, steps: Iterable[tuple[int, int]]) -> bool:
         run = self.itemsize
         for stride, extent in steps:
@@ -89,13 +104,16 @@ class Layout(NamedTuple):
             run *= extent
         return True
 
+    @_remembered
     def is_contiguous(self, order: str) -> bool:
         return self._has_no_gaps(self.steps()[:: 1 if order == "F" else -1])
 
+    @_remembered
     def is_dense(self) -> bool:
         """Whether the elements fill their span, in whichever order."""
         return self._has_no_gaps(sorted((abs(s), n) for s, n in self.steps() if s))
 
+    @_remembered
     def without_gaps(self, itemsize: int | None = None) -> "Layout":
         """A compact layout with the axes in the same order in memory."""
         itemsize = self.itemsize if itemsize is None else itemsize
@@ -112,6 +130,7 @@ class Layout(NamedTuple):
             tuple(n for n, _ in pairs), tuple(s for _, s in pairs), self.itemsize
         )
 
+    @_remembered
     def broadcast(self, shape: Shape) -> "Layout":
         """Repeats elements to fill `shape`, by NumPy's rules."""
         own = list(zip(self.shape, self.strides, strict=True))
@@ -124,7 +143,7 @@ class Layout(NamedTuple):
         strides = tuple(stride if n == to else 0 for (n, stride), to in pairs)
         return Layout(shape, strides, self.itemsize)
 
-    def index(self, key: object) -> tuple[int, "Layout"]:
+    def select(self, key: object) -> tuple[int, "Layout"]:
         """The offset and layout of what NumPy's basic indexing selects."""
         items = list(key) if isinstance(key, tuple) else [key]
         dots = [place for place, item in enumerate(items) if item is Ellipsis]
@@ -161,7 +180,8 @@ def _position(item: Any, extent: int) -> int:
     return int(item) % extent
 
 
-def merge_axes(layouts: list[Layout]) -> list[Layout]:
+@_remembered
+def merge_axes(*layouts: Layout) -> tuple[Layout, ...]:
     """Layouts of one shape with as few axes as walk the same elements, at least one.
 
     The axes are ordered so that the first layout is walked as it lies in memory.
@@ -178,8 +198,8 @@ def merge_axes(layouts: list[Layout]) -> list[Layout]:
         shape.append(extent)
         strides.append(steps)
     if not shape:
-        return [Layout.compact((1,), layout.itemsize) for layout in layouts]
-    return [
+        return tuple(Layout.compact((1,), layout.itemsize) for layout in layouts)
+    return tuple(
         Layout(tuple(shape), tuple(steps[place] for steps in strides), layout.itemsize)
         for place, layout in enumerate(layouts)
-    ]
+    )

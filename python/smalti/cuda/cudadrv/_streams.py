@@ -92,7 +92,7 @@ def as_stream(stream: Any, device: int | None) -> Stream:
     """Any library's stream as one of ours. 0 and None are the default of `device`."""
     if isinstance(stream, Stream):
         return stream
-    if stream is None:
+    if stream is None or (type(stream) is int and stream == 0):
         return _default(device)
     protocol = getattr(stream, "__cuda_stream__", None)
     if protocol is not None:

@@ -17,6 +17,7 @@ __all__ = [
     "DeviceNDArrayBase",
     "DeviceRecord",
     "IpcArrayHandle",
+    "auto_device",
     "is_cuda_ndarray",
 ]
 
@@ -118,8 +119,8 @@ class DeviceNDArrayBase(_native.DeviceView):
         return DeviceNDArray(layout.shape, layout.strides, dtype, self.stream, memory)
 
     def _overlaps(self, other: "DeviceNDArrayBase") -> bool:
-        first, second = self.gpu_data, other.gpu_data
-        return -second.size < second.device_pointer - first.device_pointer < first.size
+        (low, size), (other_low, other_size) = self._layout.span(), other._layout.span()
+        return -other_size < other._address + other_low - self._address - low < size
 
     def _queue(self, stream: object = 0) -> Stream:
         return as_stream(stream or self.stream, self._device)
@@ -301,7 +302,7 @@ class DeviceNDArray(DeviceNDArrayBase):
 
     def getitem(self, item: object, stream: object = 0) -> Any:
         """A view, or a single number, which comes to the host."""
-        offset, layout = self._layout.index(item)
+        offset, layout = self._layout.select(item)
         items = item if isinstance(item, tuple) else (item,)
         if layout.shape or any(each is Ellipsis for each in items):
             return self._view(layout, offset, stream=stream)
@@ -310,7 +311,7 @@ class DeviceNDArray(DeviceNDArrayBase):
 
     def setitem(self, key: object, value: object, stream: object = 0) -> None:
         """Assigns a number or an array, which is broadcast and cast."""
-        offset, layout = self._layout.index(key)
+        offset, layout = self._layout.select(key)
         self._view(layout, offset)._assign(value, stream)
 
     __getitem__, __setitem__ = getitem, setitem
@@ -418,12 +419,19 @@ class IpcArrayHandle:
         self.close()
 
 
+def auto_device(obj: Any, stream: object = 0, copy: bool = True) -> tuple[Any, bool]:
+    """`obj` on a device, and whether that took new memory."""
+    from smalti.cuda._host_arrays import is_cuda_array, to_device
+
+    return to_device(obj, stream, copy), not is_cuda_array(obj)
+
+
 def _as_array(value: Any) -> Any:
     """A device array if `value` is on a device, and otherwise a NumPy array."""
-    from smalti.cuda._host_arrays import as_cuda_array
-
     if isinstance(value, DeviceNDArrayBase):
         return value._view(value._layout) if value._is_record else value
     if hasattr(value, "__cuda_array_interface__"):
+        from smalti.cuda._host_arrays import as_cuda_array
+
         return as_cuda_array(value)
     return np.asarray(value)
