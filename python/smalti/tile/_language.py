@@ -62,6 +62,9 @@ def _span(value: object) -> Span | None:
         return None
     bounds = [as_tile(each) for each in (value.start, value.stop, value.step)]
     dtype = int32 if all(each.dtype._max <= int32._max for each in bounds) else int64
+    first, last, stride = (abs(each._constant or 0) for each in bounds)
+    if max(first, last, last - 1 + stride) > int32._max:  # The counter would wrap.
+        dtype = int64
     start, stop, step = (cast(each, dtype) for each in bounds)
     counter = Tile(dtype, (), None)
     if is_positive(step):
@@ -73,8 +76,8 @@ def _span(value: object) -> Span | None:
         stop, step = where(step == 0, start, stop), where(step == 0, 1, step)
     else:
         sign = cast(-1, dtype)
-    first, last, stride = ((each * sign)._value() for each in (start, stop, step))
-    return Span(first, last, stride, counter, lambda i: i * sign)
+    low, high, by = ((each * sign)._value() for each in (start, stop, step))
+    return Span(low, high, by, counter, lambda i: i * sign)
 
 
 def _extremum(function: Callable[[Any, Any], Tile]) -> Callable[..., Any]:

@@ -100,6 +100,24 @@ def test_ranges():
     )
 
 
+def test_constant_ranges_at_the_limits():
+    def count(*bounds):
+        def function(n):
+            total = 0
+            for _ in range(*bounds):
+                total += 1
+                if total > n:
+                    break
+            return total
+
+        return function
+
+    top = 2**31 - 1
+    check_against_python(
+        count(top - 7, top, 5), count(top - 2, top), count(2 - top, -top - 1, -1)
+    )
+
+
 def test_jumps_in_for():
     def skip_and_stop(n):
         total = 0
