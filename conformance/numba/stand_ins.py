@@ -7,7 +7,7 @@ imported, and fails the test that uses it.
 import importlib
 import importlib.util
 import sys
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,6 @@ _PRIVATE = {
     "datamodel.models": "OpaqueModel",
     "extending": """NativeValue _Intrinsic core_models intrinsic lower_builtin
         make_attribute_wrapper register_model type_callable typeof_impl""",
-    "memory_management.nrt": "rtsys",
     "np.numpy_support": "carray farray",
     "typing.templates": "AttributeTemplate",
 }
@@ -106,6 +105,18 @@ def _signature(result: types.Type, *arguments: types.Type) -> object:
     return types.Signature(result, arguments)
 
 
+class _Allocator:
+    """Fixtures ask Numba's allocator for leaks. Smalti's kernels allocate nothing."""
+
+    def memsys_enable_stats(self) -> None:
+        pass
+
+    memsys_disable_stats = memsys_enable_stats
+
+    def get_allocation_stats(self) -> SimpleNamespace:
+        return SimpleNamespace(alloc=0, free=0, mi_alloc=0, mi_free=0)
+
+
 def _install() -> None:
     importlib.import_module("numba.cuda")
     _supply("", HAS_NUMBA=True)
@@ -120,6 +131,7 @@ def _install() -> None:
     _supply("cudadrv.nvrtc", _get_nvrtc_version=lambda: (13, 0), find_closest_arch=tuple)
     _supply("cudadrv.devicearray", from_array_like=smalti.cuda.device_array_like)
     _supply("kernels.transpose", transpose=lambda a, b: b.copy_to_device(a.T))
+    _supply("memory_management.nrt", rtsys=_Allocator())
     _supply("misc.special", **_public("literal_unroll"))
     _supply(
         "np.numpy_support",

@@ -181,7 +181,8 @@ def _binary(function: Operator, x: Scalar, y: Scalar) -> Any:
     if function is operator.pow:
         return _power(x, y)
 
-    if options().debug and kind not in _HALVES:
+    approximates = options().fastmath and kind is float32 and function is operator.truediv
+    if options().debug and kind not in _HALVES and not approximates:
         what = "modulo" if function is operator.mod else "division"
         raise_if(
             y == 0, ZeroDivisionError, f"{'integer ' * (not is_float)}{what} by zero"

@@ -26,6 +26,8 @@ _SIGNED = (types.int32, types.int64)
 _UNSIGNED = (types.uint32, types.uint64)
 _FLOATS = (types.float32, types.float64)
 _HALVES = (types.float16, types.bfloat16)
+# Numba converts these to integers here, though not in a subscript.
+_AS_INDICES = (types.Float, types.Boolean)
 
 
 @builtin
@@ -80,9 +82,11 @@ def _atomic(name: str, summary: str, kinds: dict[tuple[Any, ...], str]) -> Emit:
         if element not in by_type:
             accepted = ", ".join(map(str, by_type))
             raise TypingError(f"{qualified}() works on {accepted}, not on {element}")
-        if isinstance(type_of(index), types.Float | types.Boolean):
-            index = cast(index, types.int64)
-        pointer = locate(qualified, array, index, writes=True)
+        indices = tuple(
+            cast(x, types.int64) if isinstance(type_of(x), _AS_INDICES) else x
+            for x in (index if isinstance(index, tuple) else (index,))
+        )
+        pointer = locate(qualified, array, indices, writes=True)
         return _apply(by_type[element], pointer, *(cast(x, element) for x in operands))
 
     return define(name, f"{parameters}: {summary}", emit)

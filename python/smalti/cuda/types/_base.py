@@ -145,6 +145,7 @@ class NarrowFloat(Number):
         self.bitwidth = bitwidth
         self._ir = ir
         self._dtype_name = dtype_name
+        self.__name__ = name  # In Numba, these are classes.
 
 
 class Complex(Number):
