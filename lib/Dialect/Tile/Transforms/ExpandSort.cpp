@@ -31,7 +31,8 @@ static Value hasBit(TileBuilder &b, ArrayRef<int64_t> shape, unsigned axis,
 /// The lesser of `x` and `y`, or the greater where `wantsGreater`, if given.
 static Values choose(TileBuilder &b, ValueRange x, ValueRange y,
                      Value wantsGreater) {
-  if (x.size() == 1) {
+  // The hardware has the least and the greatest of up to 32 bits.
+  if (x.size() == 1 && getElementBytes(x[0].getType()) <= 4) {
     Value least = b.apply<arith::MinUIOp>(x[0], y[0]);
     return {wantsGreater ? b.select(wantsGreater,
                                     b.apply<arith::MaxUIOp>(x[0], y[0]), least)
