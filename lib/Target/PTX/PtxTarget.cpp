@@ -43,6 +43,10 @@ static std::unique_ptr<TargetMachine> createMachine(unsigned arch) {
     // It lifts what a loop's body and exit both compute to the loop's head,
     // out from under the wgmma that the schedule meant it to overlap.
     setOption("disable-machine-cse", "true");
+    // ptxas unrolls further where that pays, and what is left over after the
+    // last whole round runs one step at a time.
+    setOption("unroll-max-count", "4");
+    setOption("unroll-partial-threshold", "200");
     std::string error;
     return TargetRegistry::lookupTarget(triple, error);
   }();

@@ -37,6 +37,13 @@ static Value expandIndex(ImplicitLocOpBuilder &b, IndexOp op) {
   if (!op.getNoWrap())
     index = SelectOp::create(b, compare(b, CmpIPredicate::slt, index, 0),
                              AddIOp::create(b, index, op.getExtent()), index);
+  // In this form LLVM moves an index's constant terms into the instruction.
+  if (APInt stride; matchPattern(op.getStride(), m_ConstantInt(&stride)) &&
+                    stride.isStrictlyPositive() && stride.isIntN(31))
+    return LLVM::GEPOp::create(
+        b, op.getType(),
+        LLVM::LLVMArrayType::get(b.getI8Type(), stride.getZExtValue()),
+        op.getBase(), index, LLVM::GEPNoWrapFlags::inbounds);
   Value offset =
       MulIOp::create(b, index, op.getStride(), IntegerOverflowFlags::nsw);
   return LLVM::GEPOp::create(b, op.getType(), b.getI8Type(), op.getBase(),

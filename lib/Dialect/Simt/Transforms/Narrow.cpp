@@ -168,13 +168,10 @@ private:
     if (!isSmall && !(isShort && fits(index, /*isSigned=*/true)))
       return;
     Value low = truncate(op.getIndex());
-    if (wraps) {
-      Value isNegative = arith::CmpIOp::create(
-          b, CmpIPredicate::slt, low, arith::ConstantIntOp::create(b, 0, 32));
-      low = arith::SelectOp::create(
-          b, isNegative,
-          arith::AddIOp::create(b, low, truncate(op.getExtent())), low);
-    }
+    // Read as unsigned, a negative index is more than its sum with the extent.
+    if (wraps)
+      low = arith::MinUIOp::create(
+          b, low, arith::AddIOp::create(b, low, truncate(op.getExtent())));
     op.getIndexMutable().set(extend(low));
     op.setNoWrap(true);
   }

@@ -337,8 +337,12 @@ void Ranges::tighten(Value value, const ConstantRange &range) {
 /// If only one of two choices can give `holds`, it was the one.
 void Ranges::assumeChoice(Value selector, OpOperand &ifTrue, OpOperand &ifFalse,
                           bool holds) {
-  bool mayBeFirst = getAtUse(ifTrue).contains(getTruth(holds));
-  if (mayBeFirst == getAtUse(ifFalse).contains(getTruth(holds)))
+  auto mayBe = [&](bool isFirst) {
+    return getAtDefinition(selector).contains(getTruth(isFirst)) &&
+           getAtUse(isFirst ? ifTrue : ifFalse).contains(getTruth(holds));
+  };
+  bool mayBeFirst = mayBe(true);
+  if (mayBeFirst == mayBe(false))
     return;
   assume(selector, mayBeFirst);
   assume((mayBeFirst ? ifTrue : ifFalse).get(), holds);

@@ -29,6 +29,7 @@ namespace {
 struct Counting {
   arith::CmpIOp test;
   Value step;
+  SmallVector<unsigned> forwarded;
 };
 } // namespace
 
@@ -36,20 +37,34 @@ static bool isOutside(scf::WhileOp loop, Value value) {
   return !loop->isAncestor(value.getParentRegion()->getParentOp());
 }
 
+/// The variables at the loop's head that its body and its results get, by
+/// number. Nothing if they also get other values.
+static std::optional<SmallVector<unsigned>> findForwarded(scf::WhileOp loop) {
+  SmallVector<unsigned> numbers;
+  for (Value value : loop.getConditionOp().getArgs()) {
+    auto variable = dyn_cast<BlockArgument>(value);
+    if (!variable || variable.getOwner() != loop.getBeforeBody())
+      return std::nullopt;
+    numbers.push_back(variable.getArgNumber());
+  }
+  return numbers;
+}
+
 static std::optional<Counting> matchCounting(scf::WhileOp loop) {
-  Block *head = loop.getBeforeBody();
-  auto test = dyn_cast<arith::CmpIOp>(head->front());
+  auto test = dyn_cast<arith::CmpIOp>(loop.getBeforeBody()->front());
   scf::ConditionOp exit = loop.getConditionOp();
+  std::optional<SmallVector<unsigned>> forwarded = findForwarded(loop);
   if (!test || test->getNextNode() != exit || exit.getCondition() != test ||
-      !llvm::equal(exit.getArgs(), head->getArguments()))
+      !forwarded || !isOutside(loop, test.getRhs()) ||
+      !test.getLhs().getType().isInteger(32))
     return std::nullopt;
-  auto counter = dyn_cast<BlockArgument>(test.getLhs());
-  if (!counter || counter.getOwner() != head ||
-      !counter.getType().isInteger(32) || !isOutside(loop, test.getRhs()))
+  size_t index =
+      llvm::find(exit.getArgs(), test.getLhs()) - exit.getArgs().begin();
+  if (index == forwarded->size())
     return std::nullopt;
-  unsigned index = counter.getArgNumber();
-  auto next =
-      loop.getYieldOp().getOperand(index).getDefiningOp<arith::AddIOp>();
+  auto next = loop.getYieldOp()
+                  .getOperand((*forwarded)[index])
+                  .getDefiningOp<arith::AddIOp>();
   if (!next || next.getLhs() != loop.getAfterArguments()[index] ||
       !isOutside(loop, next.getRhs()) ||
       matchPattern(next.getRhs(), m_Constant()))
@@ -57,7 +72,7 @@ static std::optional<Counting> matchCounting(scf::WhileOp loop) {
   if (test.getPredicate() == arith::CmpIPredicate::ult ||
       (test.getPredicate() == arith::CmpIPredicate::slt &&
        next.hasNoSignedWrap()))
-    return Counting{test, next.getRhs()};
+    return Counting{test, next.getRhs(), *forwarded};
   return std::nullopt;
 }
 
@@ -77,7 +92,7 @@ static bool isWorthUnrolling(scf::WhileOp loop) {
 }
 
 /// Below this, the counter passes the loop's test `copies` times in a row.
-static Value getSafeBound(ImplicitLocOpBuilder &b, Counting counting) {
+static Value getSafeBound(ImplicitLocOpBuilder &b, Counting &counting) {
   bool isSigned = counting.test.getPredicate() == arith::CmpIPredicate::slt;
   auto constant = [&](int64_t value) -> Value {
     return arith::ConstantIntOp::create(b, value, 64);
@@ -96,18 +111,22 @@ static Value getSafeBound(ImplicitLocOpBuilder &b, Counting counting) {
 }
 
 /// Puts an unrolled loop ahead of `loop`, which then takes the last steps.
-static void unroll(scf::WhileOp loop, Counting counting) {
+static void unroll(scf::WhileOp loop, Counting &counting) {
   ImplicitLocOpBuilder b(loop.getLoc(), loop);
   Value bound = getSafeBound(b, counting);
   auto ahead = cast<scf::WhileOp>(b.clone(*loop));
   ahead.getBeforeBody()->front().setOperand(1, bound);
-  loop->setOperands(ahead.getResults());
+  for (auto [number, result] :
+       llvm::zip(counting.forwarded, ahead.getResults()))
+    loop->setOperand(number, result);
 
   scf::YieldOp yield = ahead.getYieldOp();
   b.setInsertionPoint(yield);
   for (int64_t copy = 1; copy < copies; ++copy) {
     IRMapping values;
-    values.map(loop.getAfterArguments(), yield.getOperands());
+    for (auto [number, variable] :
+         llvm::zip(counting.forwarded, loop.getAfterArguments()))
+      values.map(variable, yield.getOperand(number));
     for (Operation &op : loop.getAfterBody()->without_terminator())
       b.clone(op, values);
     for (auto [use, value] :
