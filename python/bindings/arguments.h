@@ -15,6 +15,12 @@
 
 namespace smalti::python {
 
+/// For a few items, this is quicker than `insert`.
+void append(auto &list, const auto &items) {
+  for (auto item : items)
+    list.push_back(item);
+}
+
 /// What errors call a kernel and its parameters.
 struct Names {
   std::string kernel;
@@ -80,9 +86,8 @@ protected:
   rt::ArrayView &addView(ForeignArray &array, uint32_t number);
 
   template <typename T> void addToKey(char tag, T value) {
-    auto bytes = std::bit_cast<std::array<char, sizeof(T)>>(value);
     key.push_back(tag);
-    key.insert(key.end(), bytes.begin(), bytes.end());
+    append(key, std::bit_cast<std::array<char, sizeof(T)>>(value));
   }
 
   const Names &names;

@@ -63,11 +63,6 @@ nb::object ThreadArguments::add(nb::handle value, unsigned depth) {
     key.push_back('N');
     return describing ? nb::none() : nb::object();
   }
-  if (isEnum(value) &&
-      !PyNumber_Check(nb::object(value.attr("_value_")).ptr())) {
-    addToKey('C', identify(value));
-    return describing ? getFactsClass("ConstantFacts")(value) : nb::object();
-  }
   if (hasClassNamed(value, "numpy.generic")
           ? !hasClassNamed(value, "numpy.void")
           : PyFloat_Check(object) || PyComplex_Check(object) || isEnum(value))
@@ -146,8 +141,8 @@ nb::object ThreadArguments::addArray(ForeignArray &array) {
   view.byteStrides = true;
   leaves.emplace_back();
   words.push_back(int64_t(array.data));
-  words.insert(words.end(), array.extents, array.extents + array.rank);
-  words.insert(words.end(), array.strides, array.strides + array.rank);
+  append(words, std::span(array.extents, array.rank));
+  append(words, std::span(array.strides, array.rank));
 
   // The user orders the work on Smalti's arrays; other libraries ask us to.
   if (array.device != ArrayView::Host && !array.own &&
@@ -191,7 +186,7 @@ void ThreadArguments::pass(std::span<const Format> formats, bool smallGrid) {
 void ThreadArguments::passArray(ArrayView &array, Format::Kind kind) {
   auto own = std::span(words).subspan(array.slot, 1 + 2 * array.rank);
   array.slot = slots.size();
-  slots.insert(slots.end(), own.begin(), own.end());
+  append(slots, own);
   bool small = array.end - array.begin <= INT32_MAX;
   for (int64_t value : own.subspan(1))
     small &= value <= INT32_MAX && value >= -INT32_MAX;

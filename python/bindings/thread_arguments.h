@@ -37,7 +37,7 @@ class ThreadArguments : public Arguments {
 public:
   /// Reads `values`, and leaves their types in the key. `dispatcher._adapt`
   /// replaces a value of an unknown kind. If `described` is given, it gets for
-  /// each value a smalti._facts.ArrayType, TupleFacts or ConstantFacts, or else
+  /// each value a smalti._facts.ArrayType or TupleFacts, or else
   /// the value.
   ThreadArguments(nb::handle dispatcher, const Names &names,
                   const nb::tuple &values, void *stream,

@@ -214,15 +214,38 @@ static void launch(const Configured &self, const nb::tuple &values) {
                               std::vector(record.begin(), record.end()));
 }
 
-static void call(nb::pointer_and_handle<Configured> self,
-                 const nb::args &values) {
-  const ThreadDispatcher &dispatcher = *self.p->dispatcher;
-  // Missing arguments may have defaults.
-  if (values.size() < dispatcher.names.parameters.size() ||
-      dispatcher.extensions.size() != 0)
-    self.p->owner.attr("_launch_adapted")(self.h, values);
-  else
-    launch(*self.p, values);
+/// Runs the body of a type's slot, which Python reaches sooner than a method.
+static PyObject *inSlot(const auto &body) {
+  try {
+    return body().release().ptr();
+  } catch (...) {
+    // Only inside a bound function does nanobind translate an exception.
+    auto rethrow = [error = std::current_exception()] {
+      std::rethrow_exception(error);
+    };
+    return PyObject_CallNoArgs(nb::cpp_function(rethrow).ptr());
+  }
+}
+
+static PyObject *subscriptSlot(PyObject *self, PyObject *key) {
+  return inSlot([&] { return nb::cast(subscript(self, key)); });
+}
+
+static PyObject *callSlot(PyObject *self, PyObject *args, PyObject *keywords) {
+  return inSlot([&] {
+    if (keywords && PyDict_Size(keywords) != 0)
+      throw nb::type_error("a kernel takes its arguments by position");
+    const auto &configured = nb::cast<const Configured &>(nb::handle(self));
+    const ThreadDispatcher &dispatcher = *configured.dispatcher;
+    auto values = nb::borrow<nb::tuple>(args);
+    // Missing arguments may have defaults.
+    if (values.size() < dispatcher.names.parameters.size() ||
+        dispatcher.extensions.size() != 0)
+      configured.owner.attr("_launch_adapted")(nb::handle(self), values);
+    else
+      launch(configured, values);
+    return nb::none();
+  });
 }
 
 static nb::tuple toTuple(const auto &extents) {
@@ -231,9 +254,11 @@ static nb::tuple toTuple(const auto &extents) {
 
 static void bindConfigured(nb::module_ &module) {
   using Self = const Configured &;
+  static const PyType_Slot Slots[] = {
+      {Py_tp_call, reinterpret_cast<void *>(callSlot)}, {}};
   nb::class_<Configured>(module, "Configured",
-                         "A kernel with its grid; call it to launch.")
-      .def("__call__", call)
+                         "A kernel with its grid; call it to launch.",
+                         nb::type_slots(Slots))
       .def("_launch", launch)
       .def_ro("dispatcher", &Configured::owner)
       .def_prop_ro("griddim", [](Self self) { return toTuple(self.grid); })
@@ -262,8 +287,11 @@ static void bindConfigured(nb::module_ &module) {
 
 void smalti::python::bindThreadDispatcher(nb::module_ &module) {
   using namespace nb::literals;
+  static const PyType_Slot Slots[] = {
+      {Py_mp_subscript, reinterpret_cast<void *>(subscriptSlot)}, {}};
   bindConfigured(module);
-  nb::class_<ThreadDispatcher>(module, "ThreadDispatcher")
+  nb::class_<ThreadDispatcher>(module, "ThreadDispatcher",
+                               nb::type_slots(Slots))
       .def("__init__",
            [](ThreadDispatcher *self, std::string name,
               std::vector<std::string> parameters, bool debug,
@@ -274,7 +302,6 @@ void smalti::python::bindThreadDispatcher(nb::module_ &module) {
                                   std::move(extensions)};
            })
       .def_ro("extensions", &ThreadDispatcher::extensions)
-      .def("__getitem__", subscript)
       .def("_configure", configure, "griddim"_a.none(), "blockdim"_a.none(),
            "stream"_a.none(), "sharedmem"_a.none(), "cluster"_a.none())
       .def("_forall", forAll, "ntasks"_a, "tpb"_a, "stream"_a.none(),

@@ -305,8 +305,8 @@ TileArguments::ArrayFacts TileArguments::addArray(const Parameter &parameter,
   for (int64_t &stride : strides)
     stride >>= std::countr_zero(bytes);
   words.push_back(int64_t(array.data));
-  words.insert(words.end(), extents.begin(), extents.end());
-  words.insert(words.end(), strides.begin(), strides.end());
+  append(words, extents);
+  append(words, strides);
 
   // Kernels split up to a tile's worth off an offset, which must not wrap.
   constexpr int64_t MaxNarrowSpan = INT32_MAX - (1 << 20);

@@ -109,6 +109,8 @@ uint32_t GpuKernel::suggestThreads(uint32_t dynamicSharedBytes) const {
   // The launch itself will be refused.
   if (dynamicSharedBytes > maxDynamicSharedBytes)
     return maxThreads;
+  if (dynamicSharedBytes == 0 && usualThreads != 0)
+    return usualThreads;
   ContextScope scope(context);
   allowSharedBytes(sharedBytes + dynamicSharedBytes);
   int blocks = 0;
@@ -116,6 +118,8 @@ uint32_t GpuKernel::suggestThreads(uint32_t dynamicSharedBytes) const {
   driver().cuOccupancyMaxPotentialBlockSize(
       &blocks, &blockThreads, function, nullptr,
       sharedBytes + dynamicSharedBytes, int(maxThreads));
+  if (dynamicSharedBytes == 0)
+    usualThreads = blockThreads;
   return std::max(blockThreads, 1);
 }
 

@@ -47,6 +47,8 @@ private:
   cu::Function function = nullptr;
   mutable std::mutex optInMutex;
   mutable std::atomic<uint32_t> allowedSharedBytes = 0;
+  /// The suggestion for no dynamic shared memory, once it has been made.
+  mutable std::atomic<uint32_t> usualThreads = 0;
 };
 
 } // namespace smalti::rt

@@ -1,8 +1,7 @@
 """The types of a launch's arguments, and how they are passed to an overload.
 
 The launcher describes each argument: an array or a record by an `ArrayType`, a tuple
-by `TupleFacts`, a member of an enum that is not of numbers by `ConstantFacts`, and
-anything else by itself.
+by `TupleFacts`, and anything else by itself.
 """
 
 import enum
@@ -15,7 +14,6 @@ import numpy as np
 
 from smalti._facts import (
     ArrayType,
-    ConstantFacts,
     ThreadArrayFacts,
     ThreadFacts,
     TupleFacts,
@@ -54,8 +52,6 @@ class Format(NamedTuple):
 def type_of(described: Any) -> Type:
     if isinstance(described, TupleFacts):
         return types.BaseTuple.from_types(map(type_of, described.items), described.kind)
-    if isinstance(described, ConstantFacts):
-        return types.Omitted(described.value)
     if not isinstance(described, ArrayType):
         return typeof(described)
     dtype = described.dtype

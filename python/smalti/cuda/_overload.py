@@ -191,25 +191,23 @@ class Kernel(Overload):
         registers = artifact.resources["registers"]
         constant = re.search(r"(\d+) bytes cmem\[3\]", artifact.assembler_log)
         warps = 4 * (16384 // (-(-registers // 8) * 256))
-        return {
+        figures: dict[int, int] = {
             _MAX_THREADS: min(32 * warps, artifact.launch["max_threads"] or 1024),
             _SHARED: artifact.launch["static_shared_bytes"],
             _CONSTANT: int(constant[1]) if constant else 0,
             _LOCAL: artifact.resources["stack_bytes"],
             _REGISTERS: registers,
-        }[which]
+        }
+        return figures[which]
 
     def _trace(self, facts: ThreadFacts, arch: str) -> Traced:
         if (facts, arch) not in self._traces:
+            # A first trace that fails freezes nothing, since the user may mend a global.
+            frozen = self._frozen if self._traces else {}
             traced = trace(
-                self.py_func,
-                self.argument_types,
-                facts,
-                self._options,
-                arch,
-                self._frozen,
+                self.py_func, self.argument_types, facts, self._options, arch, frozen
             )
-            self._traces[facts, arch] = traced
+            self._traces[facts, arch], self._frozen = traced, frozen
         return self._traces[facts, arch]
 
     def _settle(
