@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import contextvars
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import FunctionType
 from typing import Any
@@ -16,8 +15,6 @@ from smalti.frontend.source import Source, source_of
 from smalti.frontend.values import UNSET, Compound, UnreachableError
 
 MAX_CALL_DEPTH = 1000
-# Python limits the depth of each thread's stack, so a long chain takes several.
-_CALLS_PER_THREAD = 16
 
 
 class Closure(Compound):
@@ -78,10 +75,7 @@ class Closure(Compound):
         frame = Frame(self.source, self.outer, caller, self.captured | variables)
         frame.call_site, frame.on_yield = emit.location(), on_yield
         emit.frame = frame
-        if frame.depth % _CALLS_PER_THREAD:
-            statements.run(frame, self.source.flow.body)
-        else:
-            _run_on_new_thread(frame)
+        statements.run(frame, self.source.flow.body)
         emit.frame, frame.finished = caller, True
         if frame.is_abandoned():
             raise UnreachableError
@@ -150,11 +144,3 @@ def _positional(source: Source) -> list[str]:
 
 def _name_defaults(source: Source, defaults: Sequence[Any]) -> dict[str, Any]:
     return dict(zip(reversed(_positional(source)), reversed(defaults), strict=False))
-
-
-def _run_on_new_thread(frame: Frame) -> None:
-    from concurrent.futures import ThreadPoolExecutor  # Slow to import.
-
-    context = contextvars.copy_context()
-    with ThreadPoolExecutor(1) as pool:
-        pool.submit(context.run, statements.run, frame, frame.source.flow.body).result()

@@ -98,6 +98,7 @@ class Emitter:
         # The error for an op with effects or regions, in places that cannot hold one.
         self.restriction: Callable[[str], Exception] | None = None
         self.evaluating = False  # Python itself is running a static expression.
+        self.nesting = 0  # How many blocks of statements are being run.
         self._statements = 0
         self._located: tuple[Frame | None, ast.AST | None, int] = (None, None, 0)
 

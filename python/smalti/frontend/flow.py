@@ -2,8 +2,11 @@
 
 import ast
 import functools
+import itertools
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
+
+from smalti.frontend.matching import as_branches
 
 FunctionNode = ast.FunctionDef | ast.Lambda
 Names = frozenset[str]
@@ -24,10 +27,10 @@ class Jumps(NamedTuple):
 class Flow:
     """The normal form of a function's body, and facts about its variables.
 
-    In the normal form the body ends in a `return`; a loop's `else` is an `if` after
-    it; what follows an `if` with one arm that always jumps away has moved into the
-    other arm; and a `while` that can be left by `break` or `return`, or whose
-    condition assigns, is a `while True`.
+    In the normal form the body ends in a `return`; a `match` is a chain of `if`s; a
+    loop's `else` is an `if` after it; what follows an `if` with one arm that always
+    jumps away has moved into the other arm; and a `while` that can be left by `break`
+    or `return`, or whose condition assigns, is a `while True`.
     """
 
     def __init__(self, function: FunctionNode) -> None:
@@ -52,7 +55,8 @@ class Flow:
 
     def _without_loop_else(self, block: list[ast.stmt]) -> list[ast.stmt]:
         result: list[ast.stmt] = []
-        for each in block:
+        expanded = (as_branches(x) if isinstance(x, ast.Match) else [x] for x in block)
+        for each in itertools.chain.from_iterable(expanded):
             if isinstance(each, ast.If | ast.While | ast.For):
                 each.body = self._without_loop_else(each.body)
                 each.orelse = self._without_loop_else(each.orelse)
@@ -99,6 +103,9 @@ class Flow:
         return self.assigned[statement]
 
     def _collect(self, node: ast.AST, read: set[str], assigned: set[str]) -> None:
+        while type(node) is ast.BinOp:  # A sum may be longer than Python's stack.
+            self._collect(node.right, read, assigned)
+            node = node.left
         if type(node) is ast.Name:
             (read if type(node.ctx) is ast.Load else assigned).add(node.id)
         elif type(node) is ast.Attribute:

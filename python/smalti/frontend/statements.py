@@ -2,7 +2,9 @@
 
 import ast
 import contextlib
+import contextvars
 import functools
+import sys
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -22,8 +24,39 @@ from smalti.frontend.scopes import (
 )
 from smalti.frontend.values import UnreachableError, describe
 
+# Python limits the depth of each thread's stack, so deep nesting takes several. The
+# stack is measured once in this many nested blocks.
+_BLOCKS_PER_CHECK = 8
+
 
 def run(frame: Frame, block: Sequence[ast.stmt]) -> None:
+    emit = emitter()
+    emit.nesting += 1
+    try:
+        if emit.nesting % _BLOCKS_PER_CHECK or _stack_has_room():
+            _run(frame, block)
+        else:
+            _run_on_new_thread(frame, block)
+    finally:
+        emit.nesting -= 1
+
+
+def _stack_has_room() -> bool:
+    try:
+        sys._getframe(sys.getrecursionlimit() * 2 // 3)
+    except ValueError:
+        return True
+    return False
+
+
+def _run_on_new_thread(frame: Frame, block: Sequence[ast.stmt]) -> None:
+    from concurrent.futures import ThreadPoolExecutor  # Slow to import.
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(contextvars.copy_context().run, _run, frame, block).result()
+
+
+def _run(frame: Frame, block: Sequence[ast.stmt]) -> None:
     emit = emitter()
     syntax = emit.language.syntax
     for position, statement in enumerate(block):
