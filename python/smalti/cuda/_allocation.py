@@ -6,6 +6,7 @@ from typing import Any
 from smalti.cuda import types
 from smalti.cuda._arrays import as_index, as_tuple
 from smalti.cuda._casts import cast
+from smalti.cuda._context import current
 from smalti.cuda._memory import alignment_of, contiguous, size_of
 from smalti.cuda._registry import builtin
 from smalti.cuda._typeof import as_type
@@ -31,6 +32,7 @@ class shared:
         """
         kind, extents, alignment = _describe(shape, dtype, alignment)
         if extents != (0,):
+            current().shares = True
             return _allocate("simt.shared_array", kind, extents, alignment)
         size = make(
             "simt.special_register", types.uint32, attributes=_DYNAMIC_SHARED_BYTES
@@ -98,7 +100,7 @@ def _describe(shape: Any, dtype: Any, alignment: Any) -> tuple[Any, tuple[int, .
     except TypeError:
         raise TypingError(f"{dtype!r} does not name a dtype") from None
     if isinstance(element, types.NestedArray):
-        element, extents = element.dtype, extents + element.shape
+        extents, element = extents + element.shape, element.dtype
     kind = types.Array(element, len(extents), "C")
 
     alignment = require_constant(alignment, "an alignment")

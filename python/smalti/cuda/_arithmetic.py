@@ -140,7 +140,7 @@ def _fold(function: Operator, operands: list[Any]) -> Scalar | None:
     if isinstance(kind, types.Integer):
         if function is operator.pow:
             small = 0 <= numbers[1] <= _MAX_EXPONENT
-            return constant(pow(*numbers, mod=2**64), kind) if small else None
+            return constant(pow(numbers[0], numbers[1], 2**64), kind) if small else None
         if function in _DIVISIONS and numbers == [kind.minval, -1]:
             return None
     elif function in (operator.pow, operator.floordiv, operator.mod):

@@ -10,12 +10,12 @@ import numpy as np
 from smalti.cuda import _attributes, _functions, types
 from smalti.cuda._casts import bitcast, cast, truth
 from smalti.cuda._iteration import unpack
-from smalti.cuda._operators import operate
+from smalti.cuda._operators import any_of, operate
 from smalti.cuda._registry import attribute, implements, method
 from smalti.cuda._typeof import as_type, typeof
 from smalti.cuda._values import Value, require_constant, type_of
 from smalti.cuda.errors import TypingError
-from smalti.frontend.branches import either, negate
+from smalti.frontend.branches import negate
 
 _TIMES = (types.NPDatetime, types.NPTimedelta)
 
@@ -138,12 +138,12 @@ def _add_up(items: Any, total: Any) -> Any:
 
 @implements(any)
 def _any(items: Any, /) -> Any:
-    return functools.reduce(either, map(truth, unpack(items, None)), False)
+    return any_of(unpack(items, None))
 
 
 @implements(all)
 def _all(items: Any, /) -> Any:
-    return negate(_any(tuple(negate(truth(each)) for each in unpack(items, None))))
+    return negate(any_of(negate(truth(each)) for each in unpack(items, None)))
 
 
 @implements(operator.truth)

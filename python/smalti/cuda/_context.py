@@ -31,6 +31,7 @@ class Context:
         # parameters it may write through.
         self.settings = settings
         self.written: set[int] = set()
+        self.shares = False  # Whether it makes a shared array.
         self.result_type: Type | None = None  # If it is declared.
         # Only a kernel that is compiled for debugging reports its exceptions.
         self.reports = settings.debug

@@ -34,7 +34,7 @@ _OPERATORS = {
 class JitFunction(abc.ABC):
     """The base of what `cuda.jit` makes. A kernel can call any of them."""
 
-    py_func: FunctionType
+    py_func: Any
     options: Any
     # The signatures that it is limited to, if any.
     declared: Sequence[Declared]

@@ -1,6 +1,7 @@
 """What the thread language adds to the interpreter's syntax, or does another way."""
 
 import ast
+import contextlib
 import functools
 import operator
 import warnings
@@ -81,34 +82,39 @@ def _call(frame: Frame, node: ast.Call) -> Any:
     return _functions.call(callee, *arguments, **keywords)
 
 
-def _literal(node: ast.expr) -> Any:
-    """The number that Python itself makes of an expression of literals, or None."""
-    if type(node) is ast.Constant:
-        return node.value if type(node.value) in (*NUMBERS, complex) else None
-    if type(node) is ast.UnaryOp and type(node.op) is not ast.Not:
-        operands = [_literal(node.operand)]
-    elif type(node) is ast.BinOp and (right := _literal(node.right)) is not None:
-        operands = [_literal(node.left), right]
-        if type(node.op) in (ast.Pow, ast.LShift) and type(right) is int and right > 128:
-            return None
+def _arithmetic(frame: Frame, node: ast.expr) -> Any:
+    return _attributes.freeze(_fold(frame, node)[0])
+
+
+def _fold(frame: Frame, node: ast.expr) -> tuple[Any, bool]:
+    """A value, and whether Python itself computes it from literals, before Numba can."""
+    chain = []  # A sum may be longer than Python's stack.
+    while type(node) is ast.BinOp or (
+        type(node) is ast.UnaryOp and type(node.op) is not ast.Not
+    ):
+        chain.append(node)
+        node = node.left if isinstance(node, ast.BinOp) else node.operand
+    if type(node) is ast.Constant and type(node.value) in (*NUMBERS, complex):
+        value, is_literal = node.value, True
+    elif type(node) is ast.UnaryOp:
+        value, is_literal = negate(expressions.test(frame, node.operand)), False
     else:
-        return None
-    try:
-        return None if None in operands else OPERATORS[type(node.op)](*operands)
-    except (ArithmeticError, TypeError, ValueError):
-        return None
+        value, is_literal = evaluate(frame, node), False
 
-
-def _arithmetic(frame: Frame, node: ast.BinOp | ast.UnaryOp) -> Any:
-    if (folded := _literal(node)) is not None:
-        return _attributes.freeze(folded)
-    if isinstance(node, ast.BinOp):
-        return expressions.binary(frame, node, node.left, node.op, node.right)
-    if isinstance(node.op, ast.Not):
-        return negate(expressions.test(frame, node.operand))
-    value = evaluate(frame, node.operand)
-    frame.node = node
-    return operate(OPERATORS[type(node.op)], value)
+    for step in reversed(chain):
+        function, operands = OPERATORS[type(step.op)], [value]
+        if isinstance(step, ast.BinOp):
+            right, both = _fold(frame, step.right)
+            operands.append(right)
+            grows = type(step.op) in (ast.Pow, ast.LShift) and type(right) is int
+            is_literal &= both and not (grows and type(value) is int and right > 128)
+        frame.node = step
+        if is_literal:
+            with contextlib.suppress(ArithmeticError, TypeError, ValueError):
+                value = function(*operands)
+                continue
+        value, is_literal = operate(function, *map(_attributes.freeze, operands)), False
+    return value, is_literal
 
 
 def _boolean(frame: Frame, node: ast.BoolOp, position: int = 0) -> Any:

@@ -83,8 +83,8 @@ def _simplified(value: Any) -> Any:
     return value[()] if isinstance(value, Array) and not value.shape else value
 
 
-def _any(conditions: Iterable[Any]) -> Any:
-    return functools.reduce(either, map(truth, conditions), False)
+def any_of(conditions: Iterable[Any]) -> Any:
+    return functools.reduce(either, [False, *map(truth, conditions)])
 
 
 @implements(operator.not_)
@@ -120,7 +120,9 @@ def _equal(x: Any, y: Any) -> Any:
     if isinstance(x, tuple) and isinstance(y, tuple):
         if len(x) != len(y):
             return False
-        return _not(_any(operate(operator.ne, *pair) for pair in zip(x, y, strict=True)))
+        return _not(
+            any_of(operate(operator.ne, *pair) for pair in zip(x, y, strict=True))
+        )
     if x is None or y is None:
         return _is(x, y)
     first, second = type_of(x), type_of(y)
@@ -136,7 +138,7 @@ def _equal(x: Any, y: Any) -> Any:
         )
     for text, other in ((x, y), (y, x)):
         if isinstance(type_of(text), types.CharSeq | types.UnicodeCharSeq):
-            return _not(_any(_memory.differing_characters(text, other)))
+            return _not(any_of(_memory.differing_characters(text, other)))
     return NotImplemented
 
 
@@ -180,7 +182,7 @@ def _repeat(x: Any, y: Any) -> Any:
 @implements(operator.contains)
 def _contains(container: Any, item: Any) -> Any:
     if isinstance(container, tuple | set | frozenset):
-        return _any(operate(operator.eq, item, each) for each in container)
+        return any_of(operate(operator.eq, item, each) for each in container)
     if isinstance(container, str | bytes | dict):
         return require_constant(item, "what is looked for") in container
     return NotImplemented

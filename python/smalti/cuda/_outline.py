@@ -6,11 +6,9 @@ again, until that type settles.
 """
 
 import contextlib
-import contextvars
 import enum
-import operator
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 from smalti.cuda import _patterns, types
@@ -23,12 +21,12 @@ from smalti.frontend.closures import Closure
 from smalti.frontend.emitter import Function, emitter
 from smalti.frontend.scopes import RESULT, Frame
 from smalti.frontend.trace import symbol_for
-from smalti.frontend.values import NUMBERS, MismatchError, UnreachableError
+from smalti.frontend.values import MismatchError, UnreachableError
 
 MAX_DEPTH = 400
 _MAX_TRACES = 8
-# Python's stack holds the traces of this many nested calls with room to spare.
-_CALLS_A_STACK = 12
+
+_LITERALS = (int, float, enum.Enum)
 
 NEVER: Any = object()  # The result of a function that does not return.
 
@@ -43,6 +41,7 @@ class Outlined:
         self.written: set[int] = set()
         self.body: Function | None = None  # None while it is being traced.
         self.recurses = False
+        self.shares = False  # It makes shared arrays, or its callees do.
 
 
 class _MustInlineError(Exception):
@@ -55,26 +54,29 @@ def call(
     settings: Settings,
     result_type: types.Type | None,
 ) -> Any:
-    """Numbers are passed at run time, unless the function needs to know them."""
+    """Literals are passed at run time, unless the function needs to know them."""
     emit = emitter()
-    caller = emit.frame
+    caller, attempt = (
+        emit.frame,
+        functools.partial(_call, closure, variables, settings, result_type),
+    )
     try:
         try:
-            return _call(closure, variables, settings, result_type, literals=False)
+            return attempt(kept=(float,) if settings.weak_literals else ())
         except RequireLiteralValue:
-            if not _has_literal(tuple(variables.values())):
+            if not _holds(tuple(variables.values()), _LITERALS):
                 raise
             emit.frame = caller
-            return _call(closure, variables, settings, result_type, literals=True)
+            return attempt(kept=_LITERALS)
     except _MustInlineError:
         emit.frame = caller
         return inline(closure, variables, settings, result_type)
 
 
-def _has_literal(value: Any) -> bool:
+def _holds(value: Any, kinds: tuple[type, ...]) -> bool:
     if isinstance(value, tuple):
-        return any(map(_has_literal, value))
-    return type(value) in NUMBERS or isinstance(value, enum.Enum)
+        return any(_holds(each, kinds) for each in value)
+    return isinstance(value, kinds)
 
 
 def inline(
@@ -97,8 +99,9 @@ def _call(
     variables: dict[str, Any],
     settings: Settings,
     result_type: types.Type | None,
-    literals: bool,
+    kept: tuple[type, ...],
 ) -> Any:
+    """Literals of the classes `kept` are compiled into the function."""
     emit, context = emitter(), current()
     passed: list[Any] = []
 
@@ -108,9 +111,8 @@ def _call(
             parts = list(map(describe, value))
             items = tuple.__new__(type(value), [part for part, _ in parts])
             return items, (type(value), *(key for _, key in parts))
-        is_literal = type(value) in NUMBERS or isinstance(value, enum.Enum)
-        keeps = literals or (settings.weak_literals and type(value) is float)
-        if isinstance(value, Value) or (is_literal and not keeps and type_of(value)._ir):
+        is_literal = isinstance(value, _LITERALS)
+        if isinstance(value, Value) or (is_literal and not isinstance(value, kept)):
             passed.append(value)
             kind = type_of(value)
             return _patterns.hole_of(kind, frozenset({len(passed) - 1})), kind
@@ -124,6 +126,15 @@ def _call(
     key = (closure.outer, described, settings, result_type)
     if (callee := context.functions.get(key)) is None:
         callee = _outline(key, closure, dict(zip(names, pattern, strict=True)))
+    if (
+        callee.shares
+        and not callee.recurses
+        and int not in kept
+        and _holds(arguments, (int,))
+    ):
+        # In Numba, a function has its own shared arrays for each integer literal.
+        return _call(closure, variables, settings, result_type, (int, *kept))
+    context.shares |= callee.shares
     if callee.body is None:
         callee.recurses = True
         if callee.result is NEVER:
@@ -163,8 +174,7 @@ def _outline(key: Any, closure: Closure, parameters: dict[str, Any]) -> Outlined
     context.open_functions.append(callee)
     try:
         for _ in range(_MAX_TRACES):
-            run = _on_new_stack if (depth + 1) % _CALLS_A_STACK == 0 else operator.call
-            if run(_trace, callee, closure, parameters, result_type):
+            if _trace(callee, closure, parameters, result_type):
                 return callee
             forget_callees()
         raise TypingError(f"the type of {closure.source.name}()'s result keeps changing")
@@ -177,20 +187,16 @@ def _outline(key: Any, closure: Closure, parameters: dict[str, Any]) -> Outlined
         context.open_functions.pop()
 
 
-def _on_new_stack(function: Callable[..., bool], *arguments: Any) -> bool:
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(contextvars.copy_context().run, function, *arguments).result()
-
-
 @contextlib.contextmanager
 def _own_state(settings: Settings, result_type: types.Type | None) -> Iterator[set[int]]:
     context = current()
-    outer = context.settings, context.written, context.result_type
-    context.settings, context.written, context.result_type = settings, set(), result_type
+    outer = context.settings, context.result_type, context.written, context.shares
+    context.settings, context.result_type = settings, result_type
+    context.written, context.shares = set(), False
     try:
         yield context.written
     finally:
-        context.settings, context.written, context.result_type = outer
+        context.settings, context.result_type, context.written, context.shares = outer
 
 
 def _trace(
@@ -218,6 +224,7 @@ def _trace(
             raise TypingError(f"{name}() has no path that returns without recursing")
         settled = not callee.recurses or (pattern is guess and written <= callee.written)
         callee.result, callee.written = pattern, callee.written | written
+        callee.shares = current().shares
         if settled:
             holes = values.holes(pattern)
             returned = result is not NEVER

@@ -122,7 +122,8 @@ def first_of(overloads: list[Overload], /, *arguments: Any, **keywords: Any) -> 
 def _literal_type(value: Any) -> Any:
     if isinstance(value, tuple):
         return types.BaseTuple.from_types(map(_literal_type, value), type(value))
-    return _LITERALS.get(type(value), type_of)(value)
+    make = _LITERALS.get(type(value))
+    return type_of(value) if make is None else make(value)
 
 
 def _numba_templates() -> Iterator[tuple[object, Any]]:

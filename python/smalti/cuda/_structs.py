@@ -88,7 +88,7 @@ class Struct(_Composed):
     def __init__(self, name: str | None, fields: Sequence[Sequence[Any]]) -> None:
         super().__init__(name, fields)
         self._fields = {}
-        self._bits: dict[str, _Bits] = {}
+        self._bits: dict[str | None, _Bits] = {}
         unit, used = "", 0
         for field, dtype, width in ((*each, None)[:3] for each in fields):
             kind = as_type(dtype)

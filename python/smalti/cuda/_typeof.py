@@ -62,7 +62,7 @@ def name_of_dtype(kind: Type) -> str | None:
     return next((k for k, v in _BY_DTYPE_NAME.items() if v is kind and v._ir), None)
 
 
-def as_dtype(kind: Any) -> np.dtype[Any]:
+def as_dtype(kind: Any) -> Any:
     """The NumPy dtype of a type."""
     kind = types.unliteral(as_type(kind))
     if kind.name in _BY_DTYPE_NAME and not isinstance(kind, types.NarrowFloat):
@@ -149,7 +149,7 @@ def _enum_type(cls: type[enum.Enum]) -> Type:
     return kind(cls, dtype or types.Opaque("mixed"))
 
 
-def interface_dtype(array: Any) -> np.dtype[Any]:
+def interface_dtype(array: Any) -> Any:
     """The dtype of an object with the CUDA array interface."""
     dtype = getattr(array, "dtype", None)
     if isinstance(dtype, np.dtype):
@@ -253,7 +253,7 @@ def normalize_signature(signature: Any) -> tuple[tuple[Type, ...], Type | None]:
     return tuple(map(as_type, arguments)), None if result is None else as_type(result)
 
 
-def _parse(text: str) -> object:
+def _parse(text: str) -> Any:
     """Evaluates a signature's text, which can name only types."""
     tree = ast.parse(text.strip(), "<signature>", "eval")
     if any(isinstance(node, ast.Attribute) for node in ast.walk(tree)):

@@ -101,6 +101,20 @@ def test_a_literal_argument_can_size_an_array():
     assert on_device(lambda x: last(2, x) * last(5, x), [1]).tolist() == [18]
 
 
+def test_each_integer_literal_gives_a_function_its_own_shared_arrays():
+    def exchange(which, value):
+        slot = cuda.shared.array(1, types.int64)
+        old, slot[0] = slot[0], value
+        return old
+
+    def function(x):
+        exchange(0, x)
+        exchange(1, x + 1)
+        return exchange(0, x) * 10 + exchange(1, x)
+
+    assert on_device(function, [4])[0] == 45
+
+
 def test_a_long_chain_of_calls(tmp_path):
     links = [f"def f{i}(x):\n  return f{i - 1}(x) + 1" for i in range(1, 201)]
     (tmp_path / "chain.py").write_text("\n".join(["def f0(x):\n  return x", *links]))

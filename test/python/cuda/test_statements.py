@@ -115,6 +115,20 @@ def closures(x, y):
     return scaled(x) + sum(scaled(k, by=x) for k in range(3))
 
 
+def matching(x, y):
+    for i in range(3):
+        match x + i:
+            case 0 | 1:
+                continue
+            case 4 as found if y > 0:
+                return found + y
+            case other if other > 6:
+                break
+            case _:
+                y += 1
+    return y
+
+
 def maybe(x):
     if x > 2:
         return x
@@ -130,7 +144,7 @@ def optional(x, y):
     [
         *(for_else, while_else_in_a_loop, return_from_depth, operands_of_and_or, chained),
         *(walrus, unpacking, any_step, value_from_an_earlier_step, iterators, tuples),
-        *(closures, optional),
+        *(closures, matching, optional),
     ],
 )
 def test_agrees_with_python(function):
@@ -173,6 +187,13 @@ def test_random_programs_agree_with_python(seed, tmp_path):
     text = "\n  ".join(["def f(x, y):", *body, "return a + 7 * b + 49 * c"])
     (tmp_path / "program.py").write_text(text)
     test_agrees_with_python(runpy.run_path(str(tmp_path / "program.py"))["f"])
+
+
+def test_long_sums_and_long_chains_of_branches(tmp_path):
+    guards = [f"if x == {k}: return {k * k}" for k in range(250)]
+    text = "\n  ".join(["def f(x, y):", *guards, "return " + " + ".join(["y"] * 600)])
+    (tmp_path / "long.py").write_text(text)
+    test_agrees_with_python(runpy.run_path(str(tmp_path / "long.py"))["f"])
 
 
 @pytest.mark.parametrize(

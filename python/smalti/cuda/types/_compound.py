@@ -30,7 +30,7 @@ class Array(Type):
             raise ValueError(f"an array's layout is 'C', 'F' or 'A', not {layout!r}")
         dtype = _adopt(dtype)
         if isinstance(dtype, NestedArray):
-            dtype, ndim = dtype.dtype, ndim + dtype.ndim
+            ndim, dtype = ndim + dtype.ndim, dtype.dtype
         self.dtype: Type = dtype
         self.ndim: int = ndim
         self.layout = layout
@@ -77,7 +77,7 @@ class NestedArray(Array):
 
     def __init__(self, dtype: Type, shape: tuple[int, ...]) -> None:
         if isinstance(dtype, NestedArray):
-            dtype, shape = dtype.dtype, shape + dtype.shape
+            shape, dtype = shape + dtype.shape, dtype.dtype
         super().__init__(dtype, len(shape), "C")
         self.shape: tuple[int, ...] = shape
         self.name = f"nestedarray({dtype}, {shape})"
