@@ -99,10 +99,9 @@ static ArrayView locate(const ForeignArray &array) {
   std::span extents(array.extents, array.rank);
   if (std::ranges::find(extents, 0) != extents.end())
     return view;
-  uint32_t misalignment = array.dtype->alignment - 1;
-  if ((array.data & misalignment) != 0)
-    throw nb::value_error("the array's address is not a multiple of its "
-                          "element's size; pass a copy of it");
+  if (!array.isAligned())
+    throw nb::value_error("the array's address and strides are not all whole "
+                          "elements; pass a copy of it");
   if (array.data == 0)
     throw nb::value_error("the array has elements but no memory");
 
@@ -115,9 +114,6 @@ static ArrayView locate(const ForeignArray &array) {
         __builtin_mul_overflow(extents[dim] - 1, array.strides[dim], &reach) ||
         __builtin_add_overflow(edge, reach, &edge))
       throw nb::value_error("the array's shape and strides are out of range");
-    if (extents[dim] > 1 && (array.strides[dim] & misalignment) != 0)
-      throw nb::value_error("the array's strides are not whole elements; pass "
-                            "a copy of it");
     view.repeats |= reach == 0 && extents[dim] > 1;
   }
   return view;

@@ -86,6 +86,13 @@ bool smalti::python::hasClassNamed(nb::handle object, std::string_view name) {
           .c_str());
 }
 
+bool ForeignArray::isAligned() const {
+  uint64_t offsets = data;
+  for (uint32_t dim = 0; dim < rank; ++dim)
+    offsets |= extents[dim] > 1 ? strides[dim] : 0;
+  return (offsets & (dtype->alignment - 1)) == 0;
+}
+
 /// Sets the rank and extents, with the strides of a compact array.
 static void setShape(ForeignArray &array, const int64_t *extents, size_t rank) {
   if (rank > ForeignArray::MaxRank)

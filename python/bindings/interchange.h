@@ -47,6 +47,9 @@ struct ForeignArray {
   /// The stream that its library is working on, if that can be told.
   void *getCurrentStream() const;
 
+  /// Whether its address and strides put each element where it can be read.
+  bool isAligned() const;
+
   uintptr_t data = 0;
   const DType *dtype = nullptr;
   int device = rt::ArrayView::Host;

@@ -67,8 +67,15 @@ nb::object ThreadArguments::add(nb::handle value, unsigned depth) {
           ? !hasClassNamed(value, "numpy.void")
           : PyFloat_Check(object) || PyComplex_Check(object) || isEnum(value))
     return addScalar(value);
-  if (readArray(value, stream, array))
-    return addArray(array);
+  if (readArray(value, stream, array)) {
+    if (array.device != ArrayView::Host || array.isAligned() ||
+        !hasClassNamed(value, "numpy.ndarray"))
+      return addArray(array);
+    nb::object copy = value.attr("copy")("K");
+    copy.attr("setflags")(!array.readOnly);
+    realigned.push_back({arrays.size(), nb::borrow(value), copy});
+    return add(copy, depth + 1);
+  }
 
   // An object that stands for itself is a scalar whose class tells its type.
   nb::object adapted = dispatcher.attr("_adapt")(value);
@@ -245,6 +252,12 @@ void ThreadArguments::passScalar(nb::handle value, const Format &format) {
   default:
     slots.push_back(int64_t(readBits(value)));
   }
+}
+
+void ThreadArguments::writeBack() const {
+  for (const auto &[index, original, copy] : realigned)
+    if (arrays[index].written && !arrays[index].discarded)
+      original[nb::ellipsis()] = copy;
 }
 
 nb::tuple ThreadArguments::getFacts() const {

@@ -50,6 +50,9 @@ public:
   /// the numbers of those that do.
   nb::tuple getFacts() const;
 
+  /// Ends a launch, by updating the host arrays for which copies stood in.
+  void writeBack() const;
+
   /// As in rt::Launch.
   std::pmr::vector<void *> producers = std::pmr::vector<void *>(&arena);
   std::pmr::vector<uint32_t> tensorMapSlots{&arena};
@@ -71,6 +74,12 @@ private:
   std::pmr::vector<nb::handle> leaves{&arena};
   /// The arrays' pointers, extents and strides, until they are passed.
   std::pmr::vector<int64_t> words{&arena};
+  /// NumPy's arrays whose elements are not aligned, and the copies that are.
+  struct Realigned {
+    size_t index;
+    nb::object original, copy;
+  };
+  std::vector<Realigned> realigned;
   /// Where the facts lie in the key.
   size_t factsBegin = 0;
   size_t factsEnd = 0;

@@ -101,8 +101,10 @@ static Configured configure(nb::handle self, nb::handle grid, nb::handle block,
 
   auto &warned = result.dispatcher->warnedGrids;
   int64_t blocks = result.grid[0] * result.grid[1] * result.grid[2];
-  if (blocks < FewBlocks && !warned[blocks])
-    warned[blocks] = nb::cast<bool>(self.attr("_warn_of_grid")(blocks));
+  if (blocks < FewBlocks && !warned[blocks]) {
+    self.attr("_warn_of_grid")(blocks);
+    warned[blocks] = true;
+  }
   return result;
 }
 
@@ -209,6 +211,7 @@ static void launch(const Configured &self, const nb::tuple &values) {
   if (dispatcher.debug)
     passRecord(arguments, record);
   arguments.start(kernel, device, launch);
+  arguments.writeBack();
   if (record[0] != 0)
     self.owner.attr("_raise")(plan->overload,
                               std::vector(record.begin(), record.end()));

@@ -349,13 +349,9 @@ class CUDADispatcher(_native.ThreadDispatcher):
     def _raise(self, number: int, record: list[int]) -> NoReturn:
         raise self._kernels[number]._exception(record)
 
-    def _warn_of_grid(self, blocks: int) -> bool:
-        """Returns whether a grid of this size needs no further call."""
-        if current_device() is None:
-            return True
-        if config.CUDA_LOW_OCCUPANCY_WARNINGS:
+    def _warn_of_grid(self, blocks: int) -> None:
+        if config.CUDA_LOW_OCCUPANCY_WARNINGS and _native.uses_gpu():
             _warn(f"a grid of {blocks} block(s) is too small to keep a GPU busy")
-        return True
 
     def _warn_of_copies(self) -> None:
         if config.CUDA_WARN_ON_IMPLICIT_COPY:

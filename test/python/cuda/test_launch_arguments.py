@@ -92,6 +92,12 @@ def test_an_enum_that_is_not_of_numbers():
     assert out.tolist() == [6, 21]
 
 
+def test_a_host_array_need_not_be_aligned():
+    records = np.array([(1, 1.5), (2, 2.5)], RECORD)
+    copy[1, 2](np.array([7.0, 8.0]), records["weight"])
+    assert records.tolist() == [(1, 7.0), (2, 8.0)]
+
+
 def test_a_record_is_written_in_place():
     @cuda.jit
     def double(record):
@@ -194,7 +200,7 @@ def test_overlapping_arguments_get_a_variant_of_their_own():
         ((np.ma.zeros(1), 1), TypeError, "masked"),
         ((np.zeros(1, object), 1), cuda.errors.TypingError, "dtype object"),
         ((np.zeros(1, ">f4"), 1), cuda.errors.TypingError, "dtype >f4"),
-        ((np.zeros(2, RECORD)["weight"], 1), ValueError, "'out'.*address"),
+        ((described((2,), address=4097), 1), ValueError, "'out'.*address"),
     ],
 )
 def test_wrong_arguments(args, error, message):
