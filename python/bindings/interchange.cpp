@@ -73,8 +73,8 @@ std::string smalti::python::listTileDTypes() {
 }
 
 bool smalti::python::hasClassNamed(nb::handle object, std::string_view name) {
-  for (PyTypeObject *type = Py_TYPE(object.ptr()); type; type = type->tp_base)
-    if (name == type->tp_name)
+  for (nb::handle type : nb::borrow<nb::tuple>(Py_TYPE(object.ptr())->tp_mro))
+    if (name == reinterpret_cast<PyTypeObject *>(type.ptr())->tp_name)
       return true;
   return false;
 }

@@ -117,14 +117,22 @@ static Configured subscript(nb::handle self, nb::handle key) {
   return configure(self, items[0], items[1], items[2], items[3], items[4]);
 }
 
-static Configured forAll(nb::handle self, int64_t tasks, uint32_t threads,
+static int64_t readCount(nb::handle value, const char *what, int64_t most) {
+  int64_t count = 0;
+  bool isInteger = PyIndex_Check(value.ptr());
+  if (isInteger && nb::try_cast(value, count) && count >= 0 && count <= most)
+    return count;
+  nb::str message = nb::str("forall cannot have {!r} {}").format(value, what);
+  throw isInteger ? nb::value_error(message.c_str())
+                  : nb::type_error(message.c_str());
+}
+
+static Configured forAll(nb::handle self, nb::handle tasks, nb::handle threads,
                          nb::handle stream, nb::handle sharedBytes) {
-  if (tasks < 0)
-    throw nb::value_error(
-        nb::str("forall cannot run {} tasks").format(tasks).c_str());
   Configured result = configureStream(self, stream, sharedBytes);
-  result.tasks = tasks;
-  result.blocks.threads[0] = threads;
+  result.tasks = readCount(tasks, "tasks", INT64_MAX);
+  result.blocks.threads[0] =
+      readCount(threads, "threads in a block", MaxBlockThreads);
   return result;
 }
 

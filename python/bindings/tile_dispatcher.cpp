@@ -34,7 +34,7 @@ static void launch(nb::handle stream, nb::handle grid, nb::handle self,
   if (!nb::try_cast(self, dispatcher, false) || !dispatcher)
     throw nb::type_error(
         nb::str("launch takes (stream, grid, kernel, args), and {!r} is not a "
-                "kernel; a function becomes one by its decorator")
+                "kernel of tiles; a function becomes one by ct.kernel")
             .format(self)
             .c_str());
   rt::Launch launch = {.grid = readExtents(grid, "grid"),

@@ -1,11 +1,11 @@
 """Compiles a function to PTX for other programs to use, with no GPU and no launch."""
 
+import inspect
 import re
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
-from smalti import _target
 from smalti._compiler import Job
 from smalti.cuda import _linking, types
 from smalti.cuda._host_devices import get_current_device
@@ -15,37 +15,6 @@ from smalti.cuda._trace import trace, trace_device
 from smalti.cuda._typeof import normalize_signature
 from smalti.cuda.types import Type
 from smalti.frontend.trace import symbol_for
-
-
-def compile_all(
-    pyfunc: Any,
-    sig: Any,
-    debug: bool | None = None,
-    lineinfo: bool = False,
-    device: bool = True,
-    fastmath: Any = False,
-    cc: tuple[int, int] | None = None,
-    opt: bool | None = None,
-    abi: str = "c",
-    abi_info: dict[str, str] | None = None,
-    output: str = "ptx",
-    forceinline: bool = False,
-    launch_bounds: Any = None,
-) -> tuple[list[Any], Type]:
-    """Like `compile`, but gives a list: the function's PTX, then what it must be
-    linked with. C++ among that is compiled to PTX."""
-    given = {"debug": debug, "lineinfo": lineinfo, "device": device, "opt": opt}
-    options = make_options(given | {"fastmath": fastmath, "launch_bounds": launch_bounds})
-    _check_form(output, abi, device, forceinline)
-    target = target_for(cc)
-    ptx, links, result = _compile(pyfunc, sig, options, target, abi, abi_info)
-    others = [
-        _linking.compile_source(each, target.arch, options).content.decode()
-        if isinstance(each, _linking.CUSource)
-        else each
-        for each in map(_linking.read, links)
-    ]
-    return [ptx, *others], result
 
 
 def compile(
@@ -69,11 +38,25 @@ def compile(
     `abi`, "c" or "numba", and its own name unless `abi_info` has an "abi_name". A
     kernel takes its arguments in Numba's convention. The other options are `jit`'s.
     """
-    given = {"debug": debug, "lineinfo": lineinfo, "device": device, "opt": opt}
-    options = make_options(given | {"fastmath": fastmath, "launch_bounds": launch_bounds})
-    _check_form(output, abi, device, forceinline)
-    ptx, _, result = _compile(pyfunc, sig, options, target_for(cc), abi, abi_info)
-    return ptx, result
+    compiled = _compile(**locals())
+    return compiled.ptx, compiled.result
+
+
+def compile_all(*arguments: Any, **options: Any) -> tuple[list[Any], Type]:
+    """`compile`, but with a list: the function's PTX, then what it must be linked with.
+
+    C++ among that is compiled to PTX.
+    """
+    bound = inspect.signature(compile).bind(*arguments, **options)
+    bound.apply_defaults()
+    compiled = _compile(**bound.arguments)
+    others = [
+        _linking.compile_source(each, compiled.arch, compiled.options).content.decode()
+        if isinstance(each, _linking.CUSource)
+        else each
+        for each in map(_linking.read, compiled.links)
+    ]
+    return [compiled.ptx, *others], compiled.result
 
 
 def compile_ptx(
@@ -134,14 +117,26 @@ def _check_form(output: str, abi: str, device: bool, forceinline: bool) -> None:
         raise NotImplementedError("a kernel cannot have the C ABI; pass abi='numba'")
 
 
+class _Compiled(NamedTuple):
+    ptx: str
+    result: Type
+    links: tuple[Any, ...]
+    arch: str
+    options: Options
+
+
 def _compile(
     pyfunc: Any,
     sig: Any,
-    options: Options,
-    target: _target.Target,
+    cc: tuple[int, int] | None,
     abi: str,
     abi_info: dict[str, str] | None,
-) -> tuple[str, tuple[Any, ...], Type]:
+    output: str,
+    **given: Any,
+) -> _Compiled:
+    options = make_options(given)
+    _check_form(output, abi, options.device, options.forceinline)
+    target = target_for(cc)
     function = getattr(pyfunc, "py_func", pyfunc)
     if not isinstance(function, FunctionType):
         raise TypeError(f"only a Python function can be compiled, not {pyfunc!r}")
@@ -162,4 +157,4 @@ def _compile(
             "the function uses a device array as a global, which no other process has"
         )
     ptx = Job(traced.module, (), target, make_error).ptx()
-    return ptx, traced.links, traced.return_type
+    return _Compiled(ptx, traced.return_type, traced.links, target.arch, options)

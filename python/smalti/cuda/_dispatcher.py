@@ -266,7 +266,8 @@ class CUDADispatcher(_native.ThreadDispatcher):
         code = self.py_func.__code__
         if len(given) != code.co_argcount and not code.co_flags & _VARARGS:
             raise TypeError(
-                f"kernel {name!r} takes {code.co_argcount} argument(s), but got {len(given)}"
+                f"kernel {name!r} takes {code.co_argcount} argument(s), but got "
+                f"{len(given)}"
             )
         if self._can_compile:
             hinted = [] if self._annotated is None else [self._annotated]

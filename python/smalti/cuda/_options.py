@@ -10,7 +10,7 @@ from smalti.cuda import config
 from smalti.cuda.errors import NumbaInvalidConfigWarning
 
 _CARVEOUTS = {"default": -1, "maxl1": 0, "maxshared": 100}
-# Options of Numba's other targets, or of its linker, that change nothing here.
+# Options of Numba's other targets that change nothing here.
 _IGNORED = {"nopython", "nogil", "error_model", "_nrt", "_dbg_optnone"}
 
 

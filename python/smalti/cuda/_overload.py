@@ -263,7 +263,8 @@ class Kernel(Overload):
         text = f"tid={indices[2::-1]} ctaid={indices[:2:-1]}"
         if place is not None:
             function, file, line = place
-            text = f"In function {function!r}, file {os.path.abspath(file)}, line {line}, {text}"
+            path = os.path.abspath(file)
+            text = f"In function {function!r}, file {path}, line {line}, {text}"
         if arguments:
             text += f": {arguments[0]}"
         error: BaseException = kind(text, *(arguments or ())[1:])

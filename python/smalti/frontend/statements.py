@@ -4,8 +4,8 @@ import ast
 import contextlib
 import contextvars
 import functools
-import sys
 import operator
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 

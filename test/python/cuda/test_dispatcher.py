@@ -99,6 +99,15 @@ def test_forall_covers_its_tasks(tasks, threads):
     assert (out == 1).all()
 
 
+@pytest.mark.parametrize(
+    ("counts", "error"),
+    [((-1,), ValueError), ((1.0,), TypeError), ((1, 1025), ValueError)],
+)
+def test_forall_needs_counts(counts, error):
+    with pytest.raises(error, match=f"forall cannot have {counts[-1]}"):
+        count.forall(*counts)
+
+
 def test_the_whole_subscript():
     @cuda.jit
     def measure(out):

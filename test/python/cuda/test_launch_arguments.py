@@ -197,6 +197,7 @@ def test_overlapping_arguments_get_a_variant_of_their_own():
         ((np.zeros(1),), TypeError, "takes 2 argument.*got 1"),
         ((np.zeros(1), [1]), TypeError, "'value' of kernel 'put'.*list"),
         ((np.zeros(1), 2**64), ValueError, "'value'.*64 bits"),
+        ((np.zeros(1, "U1"), np.str_("a")), NotImplementedError, "unichr"),
         ((np.ma.zeros(1), 1), TypeError, "masked"),
         ((np.zeros(1, object), 1), cuda.errors.TypingError, "dtype object"),
         ((np.zeros(1, ">f4"), 1), cuda.errors.TypingError, "dtype >f4"),

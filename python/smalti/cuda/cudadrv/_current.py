@@ -2,7 +2,7 @@
 
 import functools
 
-from smalti import _native, _target
+from smalti import _native
 from smalti.cuda.cudadrv.error import CudaSupportError
 
 
@@ -10,7 +10,7 @@ from smalti.cuda.cudadrv.error import CudaSupportError
 def uses_gpu() -> bool:
     """Whether memory and launches go to a GPU. It holds for the whole process."""
     try:
-        return _target.uses_gpu()
+        return _native.uses_gpu()
     except RuntimeError as error:
         raise CudaSupportError(str(error)) from None
 
