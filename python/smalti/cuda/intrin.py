@@ -10,7 +10,7 @@ from smalti.cuda import types
 from smalti.cuda._casts import cast
 from smalti.cuda._intrinsics import threads
 from smalti.cuda._intrinsics.numbers import ffs
-from smalti.cuda._intrinsics.ptx import inline_ptx
+from smalti.cuda._intrinsics.ptx import breakpoint, inline_ptx
 from smalti.cuda._intrinsics.signatures import effect, enumerated, refusal
 from smalti.cuda._intrinsics.threads import nanosleep
 from smalti.cuda._intrinsics.threads import syncthreads as barrier
@@ -31,7 +31,7 @@ _MAX_ARRIVALS = 2**20 - 1
 
 
 def _address(place: Any) -> Pointer:
-    return place.data if isinstance(place, Array) else cast(place, types.voidptr)  # type: ignore[no-any-return]
+    return place.data if isinstance(place, Array) else cast(place, types.voidptr)
 
 
 def _shared(place: Any) -> Any:
@@ -190,9 +190,3 @@ def mapa(place: Any, rank: Any) -> Any:
     address = _address(place)
     there = inline_ptx("mapa.u64 %0, %1, %2;", "=l", 0, "l", address, "r", rank)
     return cast(there, place.type if isinstance(place, Pointer) else types.voidptr)
-
-
-@builtin
-def breakpoint() -> None:
-    """Stops in an attached debugger."""
-    inline_ptx("brkpt;")

@@ -74,11 +74,17 @@ def test_builtins_on_integers():
     np.testing.assert_array_equal(evaluate(functions, x, y), judge(functions, x, y))
 
 
-def test_min_and_max_skip_a_nan():
+def test_min_and_max_of_two_floats_skip_a_nan():
     x, y = every_pair([-1, 2, math.nan], np.float32)
     np.testing.assert_array_equal(
         evaluate([min, max], x, y), [np.fmin(x, y), np.fmax(x, y)]
     )
+
+
+def test_other_minima_and_maxima_keep_a_nan_that_comes_first():
+    functions = [lambda x, y: max(x, 0), lambda x, y: min(x, y, 1.0), lambda *xs: max(xs)]
+    x, y = every_pair([-1, 2, math.nan], np.float32)
+    np.testing.assert_array_equal(evaluate(functions, x, y), judge(functions, x, y))
 
 
 def test_round_goes_to_even():

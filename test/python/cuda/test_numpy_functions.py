@@ -110,6 +110,7 @@ REDUCTIONS = """sum prod mean var std min max argmin argmax any all count_nonzer
 def test_reductions(array):
     functions = [getattr(np, name) for name in REDUCTIONS.split()]
     functions = (*functions, lambda a: a.max() * a.mean(), lambda a: np.array_equal(a, a))
+    functions += (lambda a: np.allclose(a, a[::-1], atol=4),)
 
     @cuda.jit
     def kernel(out, a):
@@ -163,6 +164,7 @@ SECONDS = np.array([7200, -11, 5, 77], "m8[s]")
             np.int32([2, -2, 1, 0]),
         ),
         ([operator.mul, operator.truediv], HOURS, np.array([0.3, np.nan, 1, -7.5])),
+        ([lambda x, y: x + np.timedelta64(3, "h")], DAYS, DAYS),
         ([np.maximum, np.fmin], DAYS, DAYS[::-1]),
     ],
 )

@@ -1,11 +1,12 @@
 """Inline PTX, written as in CUDA C++."""
 
+import builtins
 import re
 from typing import Any
 
 from smalti.cuda import types
 from smalti.cuda._casts import bitcast, cast
-from smalti.cuda._registry import builtin
+from smalti.cuda._registry import builtin, implements
 from smalti.cuda._values import (
     Array,
     Scalar,
@@ -82,3 +83,10 @@ def inline_ptx(text: Any, *operands: Any) -> Any:
     fresh = [x for x, i in zip(results, outputs, strict=True) if i not in inputs]
     given = fresh or results
     return given[0] if len(given) == 1 else tuple(given) or None
+
+
+@implements(builtins.breakpoint)
+@builtin
+def breakpoint() -> None:
+    """Stops in an attached debugger."""
+    inline_ptx("brkpt;")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from smalti.cuda import _functions, types
+from smalti.cuda._arrays import broadcast
 from smalti.cuda._casts import cast, select
 from smalti.cuda._intrinsics.signatures import Emit, define, refusal
 from smalti.cuda._lib.complex_functions import COMPLEX
@@ -31,16 +32,17 @@ def _imag(x: Any) -> Any:
 def _round(x: Any, decimals: Any = 0) -> Any:
     if _is_complex(x):
         return pair(*(_round(part, decimals) for part in x.parts))
+    is_float = isinstance(x.type, types.Float)
     if known(decimals) == 0:
-        return UFUNCS[np.rint](x) if isinstance(x.type, types.Float) else x
+        return cast(UFUNCS[np.rint](x), float64) if is_float else cast(x, int64)
     rounded = _functions.call(round_to_digits, cast(x, float64), cast(decimals, int64))
-    return cast(rounded, x.type)
+    return rounded if is_float else cast(rounded, int64)
 
 
 def _angle(z: Any, deg: Any = False) -> Any:
     is_single = z.type in (float32, complex64)
     angle = COMPLEX["phase"](cast(z, complex64 if is_single else complex128))
-    return select(deg, REAL["degrees"](angle), angle)
+    return select(deg, angle * (180 / np.pi), angle)
 
 
 def _sinc(x: Any) -> Any:
@@ -110,22 +112,37 @@ def _isscalar(x: Any) -> bool:
     )
 
 
-def _same_elements(a: Any, b: Any) -> Any:
-    if a.shape != b.shape:
-        return False
+def _all_pairs(holds: Any, a: Any, b: Any, *options: Any) -> Any:
+    """Whether a test holds at every index of two arrays of one shape."""
     if a.ndim == 0:
-        return a[()] == b[()]
+        return holds(a[()], b[()], *options)
     for i in range(len(a)):
-        if not (a[i] == b[i] if a.ndim == 1 else _same_elements(a[i], b[i])):
+        if not _all_pairs(holds, a[i, ...], b[i, ...], *options):
             return False
     return True
+
+
+def _equal_arrays(a: Any, b: Any) -> Any:
+    if a.ndim != b.ndim:
+        return False
+    return a.shape == b.shape and _all_pairs(operator.eq, a, b)
 
 
 @implements(np.array_equal)
 def _array_equal(a: Any, b: Any) -> Any:
     if not (isinstance(a, Array) and isinstance(b, Array)):
         raise refusal("numpy.array_equal", "two arrays", a, b)
-    return len(a.shape) == len(b.shape) and _functions.call(_same_elements, a, b)
+    return _functions.call(_equal_arrays, a, b)
+
+
+@implements(np.allclose)
+def _allclose(
+    a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False
+) -> Any:
+    if not (isinstance(a, Array) and isinstance(b, Array)):
+        return _on_numbers("isclose", a, b, rtol, atol, equal_nan)
+    b = broadcast(b, a.shape, "allclose() cannot broadcast its second array to its first")
+    return _functions.call(_all_pairs, np.isclose, a, b, rtol, atol, equal_nan)
 
 
 def _bisect(a: Any, value: Any, right: Any) -> Any:

@@ -37,22 +37,17 @@ def absolute(x: Any) -> Any:
     return same("math.absf", cast(x, float32) if kind is types.bfloat16 else x)
 
 
-@builtin
-def extreme(greatest: bool, x: Any, y: Any) -> Any:
-    """The greater or the lesser of two numbers. A NaN loses."""
-    first, second = type_of(x), type_of(y)
-    if not (first in REALS and second in REALS):
-        return select(y > x if greatest else y < x, y, x)
-    kind: Any = weak_type(x, y) or unify(first, second) or float32
+def _extreme(greatest: bool, x: Any, y: Any) -> Any:
+    """As in Python: `y` only if it is beyond `x`, so a NaN stays if it comes first."""
+    kind = weak_type(x, y) or unify(type_of(x), type_of(y))
     if type(x) is type(y) is int:
         return max(x, y) if greatest else min(x, y)
-    name = "max" if greatest else "min"
-    x, y = cast(x, kind), cast(y, kind)
-    if not isinstance(kind, types.Integer | types.Boolean):
-        return same(f"arith.{name}numf", x, y)
-    if known(x) is not None and known(y) is not None:
-        return constant(extreme(greatest, int(known(x)), int(known(y))), kind)
-    return same(f"arith.{name}{'si' if kind in types.signed_domain else 'ui'}", x, y)
+    if kind in REALS:
+        x, y = cast(x, kind), cast(y, kind)
+    if isinstance(kind, types.Integer) and None in (known(x), known(y)):
+        name = f"arith.{'max' if greatest else 'min'}{'si' if kind.signed else 'ui'}"
+        return same(name, x, y)
+    return select(y > x if greatest else y < x, y, x)
 
 
 def _extreme_element(greatest: bool, array: Any) -> Any:
@@ -66,13 +61,18 @@ def _extreme_element(greatest: bool, array: Any) -> Any:
 
 
 def _extreme_of(greatest: bool, *arguments: Any) -> Any:
+    if len(arguments) == 2 and types.real_domain.issuperset(map(type_of, arguments)):
+        # Of exactly two floats, Numba takes the one that is not a NaN.
+        kind = weak_type(*arguments) or max(map(type_of, arguments))
+        name = "arith.maxnumf" if greatest else "arith.minnumf"
+        return same(name, *(cast(each, kind) for each in arguments))
     items = arguments[0] if len(arguments) == 1 else arguments
     if isinstance(items, Array) and len(items.shape) == 1:
         return _functions.call(_extreme_element, greatest, items)
     if not isinstance(items, tuple | list) or not items:
         accepted = "several numbers, or a tuple or one-dimensional array of them"
         raise refusal("max" if greatest else "min", accepted, *arguments)
-    return functools.reduce(functools.partial(extreme, greatest), items)
+    return functools.reduce(functools.partial(_extreme, greatest), items)
 
 
 implements(max)(functools.partial(_extreme_of, True))

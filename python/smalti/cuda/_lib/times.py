@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from smalti.cuda import types
+from smalti.cuda._attributes import freeze
 from smalti.cuda._casts import cast, retyped, select
 from smalti.cuda._intrinsics.signatures import Emit
 from smalti.cuda._lib.real_functions import REAL
 from smalti.cuda._lib.scalar_builtins import absolute
 from smalti.cuda._registry import implements
 from smalti.cuda._typeof import as_dtype, from_dtype
-from smalti.cuda._values import as_value, type_of
+from smalti.cuda._values import Value, as_value, require_constant, type_of
 from smalti.cuda.types import Type, float64, int64
 
 TIMES = (types.NPDatetime, types.NPTimedelta)
@@ -36,7 +37,7 @@ def _days_before(month: Any) -> Any:
     return year * 365 + leaps + (153 * within + 2) // 5 - 719468
 
 
-def _ticks(value: Any, unit: str) -> Any:
+def _ticks(value: Any, unit: Any) -> Any:
     """How many of a unit, which is no coarser than its own, a time is."""
     count, own = retyped(value, int64), value.type.unit
     if own in ("", unit):
@@ -103,3 +104,15 @@ def _operate(function: Emit, *operands: Any) -> Any:
 
 for _function in (*_ORDERS, *_BINARY, operator.mod, operator.neg, operator.pos):
     implements(_function)(functools.partial(_operate, _function))
+
+
+def _construct(scalar: Any, value: Any, *unit: Any) -> Any:
+    """From constants, or from a run-time count of a unit."""
+    unit = require_constant(unit, "a unit of time")
+    if isinstance(value, Value) and isinstance(value.type, types.Integer) and unit:
+        return retyped(cast(value, int64), type_of(scalar(0, *unit)))
+    return freeze(scalar(require_constant(value, "a time without a unit"), *unit))
+
+
+for _scalar in (np.datetime64, np.timedelta64):
+    implements(_scalar)(functools.partial(_construct, _scalar))

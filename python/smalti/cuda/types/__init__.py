@@ -111,6 +111,7 @@ __all__ = [
     "Record",
     "Signature",
     "StringLiteral",
+    "TensorMap",
     "Tuple",
     "Type",
     "UniTuple",
