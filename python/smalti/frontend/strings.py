@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from smalti.frontend import calls, records
 from smalti.frontend.values import Compound, Leaf, describe, is_constant
+
+_SPEC = r"([<>]?)([-+ ]?)(#?0?\d*(\.\d+)?)([doxXeEfFgG]?)"
 
 
 class Field(NamedTuple):
@@ -16,6 +19,17 @@ class Field(NamedTuple):
 
     value: Leaf
     spec: str
+
+    def for_printf(self, is_float: bool) -> tuple[str, str]:
+        """The options and the letter of C's conversion that formats a number so."""
+        match = re.fullmatch(_SPEC, self.spec, re.ASCII)
+        if match is None:
+            raise TypeError(f"a kernel cannot print by the format {self.spec!r}")
+        side, sign, size, precision, letter = match.groups()
+        letter = letter or ("f" if is_float else "d")
+        if letter in "doxX" and (is_float or precision):
+            raise TypeError(f"the format {self.spec!r} does not apply to {self.value}")
+        return "-" * (side == "<") + sign.strip("-") + size, letter
 
 
 class Text(Compound):

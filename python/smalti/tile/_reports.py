@@ -11,7 +11,6 @@ from smalti.tile._errors import TileTypeError
 from smalti.tile._tile import Operand, Tile, as_operand, as_tile
 
 _C_CONVERSION = re.compile(r"%(?:%|([-+ #0]*\d*(?:\.\d+)?)(?:hh?|ll?)?(.?))", re.ASCII)
-_PYTHON_SPEC = re.compile(r"([<>]?)([-+ ]?)(#?0?\d*(\.\d+)?)([doxXeEfFgG]?)", re.ASCII)
 _INTEGER_LETTERS, _FLOAT_LETTERS = tuple("diuoxX"), tuple("eEfFgGaA")
 
 
@@ -26,7 +25,8 @@ def print(*args: object, sep: str = " ", end: str = "\n") -> None:
         if isinstance(piece, str):
             parts.append(piece.replace("%", "%%"))
             continue
-        conversion, value = _convert_field(as_tile(piece.value), piece.spec)
+        tile = as_tile(piece.value)
+        conversion, value = _convert(tile, *piece.for_printf(tile.dtype._is_float))
         parts.append(conversion)
         values.append(value)
     _emit("".join(parts), values)
@@ -74,17 +74,6 @@ def _constant_text(value: object, what: str) -> str:
     if not isinstance(value, str):
         raise TileTypeError(f"{what} must be a constant string, not {describe(value)}")
     return value
-
-
-def _convert_field(tile: Tile, spec: str) -> tuple[str, Tile]:
-    match = _PYTHON_SPEC.fullmatch(spec)
-    if match is None:
-        raise TileTypeError(f"a kernel cannot print by the format {spec!r}")
-    side, sign, size, precision, letter = match.groups()
-    letter = letter or ("f" if tile.dtype._is_float else "d")
-    if letter in _INTEGER_LETTERS and (tile.dtype._is_float or precision):
-        raise TileTypeError(f"the format {spec!r} does not apply to {tile}")
-    return _convert(tile, "-" * (side == "<") + sign.strip("-") + size, letter)
 
 
 def _convert(tile: Tile, options: str, letter: str) -> tuple[str, Tile]:

@@ -50,7 +50,7 @@ def test_shuffles_move_numbers_of_every_width(dtype):
     shuffles = [
         lambda x: cuda.shfl_sync(ALL, x, 5),
         lambda x: cuda.shfl_xor_sync(ALL, x, 9),
-        lambda x: cuda.shfl_up_sync(ALL, x, 3),
+        lambda x: cuda.shfl_up_sync(ALL, x, delta=3),
         lambda x: cuda.shfl_down_sync(ALL, x, 3),
     ]
     size = np.dtype(dtype).itemsize
@@ -171,6 +171,7 @@ def test_print(capfd):
     def kernel(x):
         print(x[0], "100%d é", x[0] > 1, np.uint8(200), x[0] / 4, (1, (2.5,)), 1 - 2j)
         print(cuda.blockDim, None, sep="|", end="!\n")
+        print(f"{x[0]:+04d} {x[0] / 7:.2e} {x[0] < 0} {np.uint8(x[0]):#x}")
         print(*(x[0],) * 40, sep="")
 
     kernel[1, 1](np.array([-3]))
@@ -178,6 +179,7 @@ def test_print(capfd):
     assert capfd.readouterr().out.splitlines() == [
         "-3 100%d é False 200 -0.750000 (1, (2.500000,)) (1.000000-2.000000j)",
         "(1, 1, 1)|None!",
+        "-003 -4.29e-01 True 0xfd",
         "-3" * 40,
     ]
 

@@ -39,12 +39,14 @@ def define(name: str, summary: str, emit: Emit, cases: Cases | None = None) -> E
 
     def function(*arguments: Any, **keywords: Any) -> Any:
         emitter()  # The host cannot call it.
-        if cases is None:
-            return emit(*arguments, **keywords)
-        if keywords:
-            raise TypingError(f"{name}() takes its arguments by position")
-        return emit(*matched(name, arguments, cases))
+        if cases is not None:
+            if keywords:
+                raise TypingError(f"{name}() takes its arguments by position")
+            return emit(*matched(name, arguments, cases))
+        return emit(*arguments, **keywords)
 
+    if "<locals>" in getattr(emit, "__qualname__", ""):
+        emit.__qualname__ = name  # Python shows it when the arguments do not fit.
     function.__name__ = function.__qualname__ = name
     function.__doc__ = summary
     return builtin(function)

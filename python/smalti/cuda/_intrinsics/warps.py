@@ -16,6 +16,7 @@ from smalti.cuda._intrinsics.signatures import (
 from smalti.cuda._intrinsics.threads import LANE, register
 from smalti.cuda._registry import builtin
 from smalti.cuda._values import Aggregate, as_value, constant, make, type_of
+from smalti.cuda.errors import TypingError
 from smalti.cuda.types import boolean, int32, int64, uint32, uint64
 
 _MATCHED = [(int32, kind) for kind in (int32, int64, types.float32, types.float64)]
@@ -50,7 +51,7 @@ def lanemask_lt() -> Any:
     return same("arith.subi", same("arith.shli", one, register(LANE)), one)
 
 
-def _shuffle(name: str, kind: int, source: str) -> Emit:
+def _shuffle(name: str, kind: int, parameter: str, source: str) -> Emit:
     def move(value: Any, *where: Any) -> Any:
         if isinstance(value, Aggregate):
             return Aggregate(value.type, tuple(move(x, *where) for x in value.parts))
@@ -67,17 +68,20 @@ def _shuffle(name: str, kind: int, source: str) -> Emit:
         )
         return bitcast(cast(high[0] << 32 | low if high else low, bits.type), value.type)
 
-    def emit(mask: Any, value: Any, lane: Any) -> Any:
-        return move(as_value(value), _word(name, "lane", lane), _word(name, "mask", mask))
+    def emit(mask: Any, value: Any, *rest: Any, **named: Any) -> Any:
+        if len(rest) + len(named) != 1 or named.keys() - {parameter}:
+            raise TypingError(f"{name}() takes (mask, value, {parameter})")
+        lane = _word(name, parameter, *rest, *named.values())
+        return move(as_value(value), lane, _word(name, "mask", mask))
 
     summary = f"Gives the `value` of {source}, or the thread's own if there is none."
-    return define(name, f"(mask, value, lane): {summary}", emit)
+    return define(name, f"(mask, value, {parameter}): {summary}", emit)
 
 
-shfl_sync = _shuffle("shfl_sync", 0, "the lane `lane`")
-shfl_xor_sync = _shuffle("shfl_xor_sync", 1, "this lane xor `lane`")
-shfl_up_sync = _shuffle("shfl_up_sync", 2, "the lane that is `lane` lower")
-shfl_down_sync = _shuffle("shfl_down_sync", 3, "the lane that is `lane` higher")
+shfl_sync = _shuffle("shfl_sync", 0, "src_lane", "that lane")
+shfl_xor_sync = _shuffle("shfl_xor_sync", 1, "lane_mask", "this lane xor `lane_mask`")
+shfl_up_sync = _shuffle("shfl_up_sync", 2, "delta", "the lane that is `delta` lower")
+shfl_down_sync = _shuffle("shfl_down_sync", 3, "delta", "the lane that is `delta` higher")
 
 
 def _vote(name: str, kind: int, result: types.Type, summary: str) -> Emit:

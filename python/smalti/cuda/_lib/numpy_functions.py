@@ -116,7 +116,7 @@ def _all_pairs(holds: Any, a: Any, b: Any, *options: Any) -> Any:
     """Whether a test holds at every index of two arrays of one shape."""
     if a.ndim == 0:
         return holds(a[()], b[()], *options)
-    for i in range(len(a)):
+    for i in range(len(a)):  # noqa: SIM110
         if not _all_pairs(holds, a[i, ...], b[i, ...], *options):
             return False
     return True

@@ -13,6 +13,7 @@ from smalti.cuda._registry import implements
 from smalti.cuda._values import Aggregate, as_value, type_of
 from smalti.cuda.errors import TypingError
 from smalti.frontend.emitter import quoted
+from smalti.frontend.strings import Field, Text
 
 # A format, and the values that it consumes.
 Piece = tuple[str, tuple[Any, ...]]
@@ -27,8 +28,27 @@ def _joined(items: Sequence[Any], separator: str) -> Iterator[Piece]:
         yield from _pieces(item)
 
 
+def _formatted(field: Field) -> Piece:
+    kind = type_of(field.value)
+    options, letter = field.for_printf(
+        not isinstance(kind, types.Integer | types.Boolean)
+    )
+    if letter not in "doxX":
+        return f"%{options}{letter}", (cast(field.value, types.float64),)
+    letter = "u" if letter == "d" and kind in types.unsigned_domain else letter
+    return f"%{options}ll{letter}", (cast(field.value, types.int64),)
+
+
 def _pieces(value: Any) -> Iterator[Piece]:
+    if isinstance(value, Text):
+        yield from _joined(value.pieces, "")
+        return
+    if isinstance(value, Field):
+        yield from [_formatted(value)] if value.spec else _pieces(value.value)
+        return
     if isinstance(value, str | enum.Enum) or value is None:
+        if "\0" in str(value):
+            raise TypingError("a kernel cannot print the character NUL")
         yield str(value).replace("%", "%%"), ()
         return
     if isinstance(value, Dim3):
@@ -57,7 +77,9 @@ def _pieces(value: Any) -> Iterator[Piece]:
 
 
 @implements(print)
-def _print(*items: Any, sep: Any = " ", end: Any = "\n", flush: Any = False) -> None:
+def _print(*items: Any, sep: Any = " ", end: Any = "\n", **others: Any) -> Any:
+    if others.keys() - {"flush"}:
+        return NotImplemented
     if not (isinstance(sep, str) and isinstance(end, str)):
         raise TypingError("`sep` and `end` of print() must be constant strings")
     text = ""

@@ -24,6 +24,8 @@ def absolute(x: Any) -> Any:
         return abs(x)
     if isinstance(kind, types.Complex):
         return REAL["hypot"](*as_value(x).parts)
+    if isinstance(kind, types.IntEnumMember):
+        return absolute(cast(x, kind.dtype))
     if isinstance(kind, types.Boolean):
         return cast(x, types.int8)
     if isinstance(kind, types.Integer):
@@ -60,7 +62,9 @@ def _extreme_element(greatest: bool, array: Any) -> Any:
     return best
 
 
-def _extreme_of(greatest: bool, *arguments: Any) -> Any:
+def _extreme_of(greatest: bool, *arguments: Any, **keywords: Any) -> Any:
+    if keywords:
+        return NotImplemented
     if len(arguments) == 2 and types.real_domain.issuperset(map(type_of, arguments)):
         # Of exactly two floats, Numba takes the one that is not a NaN.
         kind = weak_type(*arguments) or max(map(type_of, arguments))

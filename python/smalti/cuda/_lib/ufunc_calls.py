@@ -85,7 +85,9 @@ def _rank(value: Any) -> int:
     return len(value.shape) if isinstance(value, Array) else 0
 
 
-def _call(ufunc: np.ufunc, *arguments: Any, out: Any = ()) -> Any:
+def _call(ufunc: np.ufunc, *arguments: Any, out: Any = (), **others: Any) -> Any:
+    if others:
+        return NotImplemented
     name = f"numpy.{ufunc.__name__}"
     inputs, outputs = arguments[: ufunc.nin], arguments[ufunc.nin :]
     outputs += out if isinstance(out, tuple) else () if out is None else (out,)
