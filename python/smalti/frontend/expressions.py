@@ -215,6 +215,8 @@ def _comprehension(frame: Frame, node: ast.GeneratorExp | ast.ListComp) -> Any:
 
 
 def _constant_items(value: object) -> Sequence[Any]:
+    if emitter().language.unpack is not None:
+        return unpack(value)
     if not isinstance(value, tuple | range):
         raise TypeError(
             f"a comprehension cannot run over {describe(value)}; it takes a tuple, a "
