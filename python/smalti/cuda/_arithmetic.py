@@ -119,10 +119,8 @@ def apply(function: Operator, operands: tuple[Any, ...], kinds: list[Type]) -> A
 
 def _note_promotion(operands: tuple[Any, ...], kinds: list[Type]) -> None:
     other = operands[kinds[0] is float32]
-    if not isinstance(other, Scalar):
-        note_float64(f"float32 meets the literal {other}")
-    elif other.type is not float64:
-        note_float64(f"float32 meets {other.type}")
+    what = other.type if isinstance(other, Scalar) else f"the literal {other}"
+    note_float64(f"float32 meets {what}")
 
 
 def _fold(function: Operator, operands: list[Any]) -> Scalar | None:

@@ -86,6 +86,7 @@ def element_at(array: Array, indices: Sequence[Any]) -> Pointer:
     return data
 
 
+@builtin
 def slice_indices(key: slice, extent: Any) -> tuple[Any, Any, Any]:
     """Python's `slice.indices`."""
     step = 1 if key.step is None else _bound(key.step)

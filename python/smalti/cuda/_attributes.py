@@ -1,10 +1,11 @@
 """Reads and writes attributes, and freezes the host's objects that a kernel reads."""
 
 import ast
+import copy
 import enum
 import operator
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from smalti.cuda._typeof import as_dtype, as_type, from_dtype, is_type, typeof
 from smalti.cuda._values import (
     Aggregate,
     Array,
+    FixedList,
     Pointer,
     Value,
     as_value,
@@ -41,6 +43,8 @@ def freeze(value: Any) -> Any:
         return value._compute()
     if isinstance(value, tuple):
         return tuple.__new__(type(value), map(freeze, value))
+    if isinstance(value, list):
+        return FixedList(map(freeze, value))
     if isinstance(value, np.generic):
         return _frozen_scalar(value)
     if isinstance(value, complex):
@@ -59,7 +63,7 @@ def read_once(key: object, read: Callable[[], Any]) -> Any:
     frozen = current().frozen
     if key not in frozen:
         value = read()
-        frozen[key] = value.copy("A") if type(value) is np.ndarray else value
+        frozen[key] = copy.copy(value) if type(value) in (np.ndarray, list) else value
     return freeze(frozen[key])
 
 
@@ -124,7 +128,7 @@ def _of_host_object(owner: Any, name: str) -> Any:
     if isinstance(owner, types.Type) and name in ("type", "kind", "itemsize"):
         return owner if name == "type" else getattr(as_dtype(owner), name)
     if isinstance(owner, slice) and name == "indices":
-        return builtin(lambda extent: slice_indices(owner, cast(extent, types.int64)))
+        return MethodType(slice_indices, owner)
     if name == "from_buffer" and type(owner).__name__ == "FFI":
         return _from_buffer
     if isinstance(owner, ModuleType | type):

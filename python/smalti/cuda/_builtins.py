@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from smalti.cuda import _attributes, _functions, types
+from smalti.cuda import _attributes, _functions, _texts, types
 from smalti.cuda._casts import bitcast, cast, truth
 from smalti.cuda._iteration import unpack
 from smalti.cuda._operators import any_of, operate
@@ -54,6 +54,11 @@ def _bool(value: Any = False, /) -> Any:
 @implements(pow)
 def _pow(base: Any, exponent: Any, /) -> Any:
     return operate(operator.pow, base, exponent)
+
+
+@implements(ord)
+def _ord(character: Any, /) -> Any:
+    return _texts.apply(ord, character) if _texts.covering(character) else NotImplemented
 
 
 @implements(tuple)

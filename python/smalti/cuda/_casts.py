@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from smalti.cuda import _eight_bits, _memory, _patterns, _raising, _values, types
+from smalti.cuda import _eight_bits, _memory, _patterns, _raising, _texts, _values, types
 from smalti.cuda._conversions import can_convert
 from smalti.cuda._registry import builtin
 from smalti.cuda.errors import TypingError
@@ -65,6 +65,10 @@ def cast(value: Any, target: Type) -> Any:
             return cast(_values.make("llvm.ptrtoint", types.uint64, value), target)
         case types.Integer(), types.CPointer() | types.RawPointer():
             return _values.make("llvm.inttoptr", target, cast(value, types.uint64))
+        case _, _texts.OneOf():
+            return _texts.convert(value, target)
+        case _texts.OneOf(), _:
+            return _texts.apply(lambda text: cast(text, target), value)
         case _, types.CharSeq() | types.UnicodeCharSeq():
             return _memory.as_characters(value, target)
     if isinstance(source, _TIMES) and getattr(target, "bitwidth", 0) == 64:
@@ -158,6 +162,8 @@ def truth(value: Any) -> Any:
         if isinstance(value, values.Composite):
             raise TypingError("an iterator cannot be a condition")
         return bool(value)
+    if _texts.is_chosen(value):
+        return _texts.apply(bool, value)
     if isinstance(value, _values.Array):
         size = math.prod(value.shape)
         message = "only an array of one element can be a condition"
@@ -178,7 +184,8 @@ def select(condition: Any, if_true: Any, if_false: Any) -> Any:
         raise TypingError(f"cannot choose between {first} and {second}") from None
     if isinstance(condition, bool):
         chosen, kind = if_true if condition else if_false, _values.type_of(pattern)
-        return chosen if _values.type_of(chosen) is kind else cast(chosen, kind)
+        suits = isinstance(chosen, str) or _values.type_of(chosen) is kind
+        return chosen if suits else cast(chosen, kind)
     pairs = zip(*(values.flatten(pattern, x) for x in (if_true, if_false)), strict=True)
 
     def choose(hole: values.Leaf) -> values.Handle:

@@ -23,6 +23,7 @@ from smalti.cuda._arguments import Format, choose, type_of
 from smalti.cuda._functions import JitFunction
 from smalti.cuda._options import Options
 from smalti.cuda._overload import DeviceOverload, Kernel, Overload, current_device
+from smalti.cuda._structs import Instance
 from smalti.cuda._typeof import as_type, is_type, normalize_signature, typeof
 from smalti.cuda.args import ArgHint, In
 from smalti.cuda.errors import NumbaPerformanceWarning
@@ -314,6 +315,8 @@ class CUDADispatcher(_native.ThreadDispatcher):
             return value.value, isinstance(value, In)
         if isinstance(value, ctypes.c_void_p):
             return value.value or 0, False
+        if isinstance(value, Instance):
+            return value._as_argument(), False
         if type(value).__name__ in ("CUtensorMap", "_TensorMap"):
             return value, False
         return None

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from smalti.cuda import types
+from smalti.cuda import _functions, _texts, types
 from smalti.cuda._array_views import Flat, element_count, flat, unravel
 from smalti.cuda._arrays import as_index, count_steps, element_at
 from smalti.cuda._casts import cast, select, unwrap
@@ -102,7 +102,9 @@ def span(value: Any) -> Span | Sequence[Any]:
 
 
 def _unrolls(items: tuple[Any, ...]) -> bool:
-    return type(items) is Unrolled or not is_uniform(items) or options().weak_literals
+    if type(items) is Unrolled or options().weak_literals:
+        return True
+    return not is_uniform(items) or isinstance(items[0], str)
 
 
 def _tuples_in(walk: Walk) -> list[tuple[Any, ...]]:
@@ -181,6 +183,8 @@ def unpack(value: Any, count: int | None) -> Sequence[Any]:
 def _length(value: Any) -> Any:
     if isinstance(value, tuple | str | bytes | range | list | dict):
         return len(value)
+    if _texts.is_chosen(value):
+        return _texts.apply(len, value)
     kind = type_of(value)
     if isinstance(kind, Range):
         return cast(_items(value)[0], kind.dtype)
@@ -196,6 +200,20 @@ def _in_range(container: Any, item: Any) -> Any:
     start, stop, step = bounds
     rising, falling = (start <= item) & (item < stop), (start >= item) & (item > stop)
     return select(step > 0, rising, falling) & ((item - start) % step == 0)
+
+
+@implements(operator.contains)
+def _in_array(container: Any, item: Any) -> Any:
+    if not isinstance(container, Array):
+        return NotImplemented
+    return _functions.call(_search, container, item)
+
+
+def _search(array: Any, item: Any) -> bool:
+    for each in array.flat:  # noqa: SIM110 (A kernel has no generators.)
+        if each == item:
+            return True
+    return False
 
 
 def _zipped(*sources: Any) -> Items:
@@ -241,6 +259,21 @@ def _reversed(sequence: Any, /) -> Any:
 def _ndindex(*shape: Any) -> Walk:
     extents = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
     return Walk(_indices, tuple(as_index(each)[0] for each in extents))
+
+
+def _cells(array: Array) -> Items:
+    kind = array.type.copy(ndim=0, layout="C")
+    count, indices = _indices(*array.shape)
+    return count, lambda at: Array(kind, element_at(array, indices(at)), (), ())
+
+
+@implements(np.nditer)
+def _nditer(array: Any, /) -> Any:
+    """The elements as arrays without axes, in the order of memory if it is known."""
+    if not isinstance(array, Array):
+        return NotImplemented
+    is_turned = array.type.layout == "F"
+    return Walk(_cells, (_functions.call(np.transpose, array) if is_turned else array,))
 
 
 @implements(np.ndenumerate)

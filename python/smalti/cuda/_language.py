@@ -89,6 +89,7 @@ def _arithmetic(frame: Frame, node: ast.expr) -> Any:
 def _fold(frame: Frame, node: ast.expr) -> tuple[Any, bool]:
     """A value, and whether Python itself computes it from literals, before Numba can."""
     chain = []  # A sum may be longer than Python's stack.
+    value: Any
     while type(node) is ast.BinOp or (
         type(node) is ast.UnaryOp and type(node.op) is not ast.Not
     ):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from smalti.cuda import _arithmetic, _attributes, _memory, types
+from smalti.cuda import _arithmetic, _attributes, _memory, _texts, types
 from smalti.cuda._casts import cast, retyped, select, truth, unwrap
 from smalti.cuda._patterns import varies
 from smalti.cuda._raising import raise_if
@@ -61,6 +61,10 @@ def operate(function: Callable[..., Any], *operands: Any) -> Any:
                 result := _arithmetic.apply(plain, operands, kinds)
             ) is not NotImplemented:
                 return result
+    for at, operand in enumerate(operands):
+        if _texts.is_chosen(operand) and function is not operator.setitem:
+            before, after = operands[:at], operands[at + 1 :]
+            return _texts.apply(_with_operands(function, before, after), operand)
     for each in dict.fromkeys((function, plain)):
         for implementation in implementations(each):
             if (result := implementation(*operands)) is not NotImplemented:
@@ -71,6 +75,12 @@ def operate(function: Callable[..., Any], *operands: Any) -> Any:
     listed = ", ".join(str(type_of(each)) for each in operands)
     symbol = _SYMBOLS.get(plain.__name__, plain.__name__)
     raise TypingError(f"there is no operator `{symbol}` for ({listed})")
+
+
+def _with_operands(
+    function: Callable[..., Any], before: tuple[Any, ...], after: tuple[Any, ...]
+) -> Callable[[Any], Any]:
+    return lambda operand: operate(function, *before, operand, *after)
 
 
 def _simplified(value: Any) -> Any:
@@ -207,10 +217,17 @@ def _item(container: Any, key: Any) -> Any:
     return container[require_constant(key, "this key")]
 
 
+@implements(operator.setitem)
+def _set_item(container: Any, key: Any, value: Any) -> Any:
+    if isinstance(container, tuple):
+        raise TypingError("a kernel cannot change a tuple or a list; use a local array")
+    return NotImplemented
+
+
 def is_uniform(items: tuple[Any, ...]) -> bool:
     """Whether one of the items can be chosen at run time."""
     kinds = set(map(type_of, items))
-    return len(kinds) == 1 and varies(kinds.pop())
+    return len(kinds) == 1 and (varies(kinds.pop()) or isinstance(items[0], str))
 
 
 def item_at(items: tuple[Any, ...], index: Any) -> Any:

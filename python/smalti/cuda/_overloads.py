@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from inspect import Parameter
 from types import FunctionType
 from typing import Any
@@ -126,27 +126,36 @@ def _literal_type(value: Any) -> Any:
     return type_of(value) if make is None else make(value)
 
 
-def _numba_templates() -> Iterator[tuple[object, Any]]:
-    """What has been overloaded through Numba's own `extending`, but by Numba itself."""
+def _numba_registry() -> Any:
     module = sys.modules.get("numba.core.typing.templates")
-    if module is None:
-        return
-    for template in module.builtin_registry.functions:
+    return module and module.builtin_registry
+
+
+@functools.lru_cache(maxsize=1)
+def _numba_templates(count: int) -> dict[int, list[Any]]:
+    """Users' overloads among the first in Numba's registry, by their callee's id."""
+    found: dict[int, list[Any]] = {}
+    for template in _numba_registry().functions[:count]:
         choose = getattr(template, "_overload_func", None)
         if choose and not (choose.__module__ or "").startswith("numba."):
-            yield template.key, template
+            found.setdefault(id(template.key), []).append(template)
+    return found
 
 
-def numba_overloads(key: object) -> list[Overload]:
-    """Those for a function, or for a class of types and the name of a member."""
-    return [_adopt(each) for known, each in _numba_templates() if known is key]
+def numba_overloads(callee: object) -> list[Overload]:
+    """Those that have been registered through Numba's own `extending`."""
+    if (registry := _numba_registry()) is None:
+        return []
+    return list(
+        map(_adopt, _numba_templates(len(registry.functions)).get(id(callee), ()))
+    )
 
 
 def numba_member(owner: Any, name: str) -> Any:
     """A method or attribute that is overloaded through Numba, or NotImplemented."""
-    module = sys.modules.get("numba.core.typing.templates")
+    registry = _numba_registry()
     classes = {each.__name__ for each in type(type_of(owner)).__mro__}
-    for template in module.builtin_registry.attributes if module else ():
+    for template in registry.attributes if registry else ():
         if getattr(template, "_attr", None) != name:
             continue
         if getattr(template.key, "__name__", None) in classes:

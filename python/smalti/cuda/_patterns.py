@@ -3,7 +3,7 @@
 import enum
 from typing import Any
 
-from smalti.cuda import _memory, types
+from smalti.cuda import _memory, _texts, types
 from smalti.cuda._context import current, options
 from smalti.cuda._conversions import unify
 from smalti.cuda._values import (
@@ -79,7 +79,8 @@ def join(pattern: Any, value: Any, _: object = None) -> Any:
             return pattern
 
     first, second = type_of(pattern), type_of(value)
-    kind = weak_type(pattern, value) or unify(first, second)
+    kind = weak_type(pattern, value) or _texts.covering(pattern, value)
+    kind = kind or unify(first, second)
     if kind is None or not varies(kind):
         raise MismatchError
     if kind is types.float64 and types.float32 in (first, second):

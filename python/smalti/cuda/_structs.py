@@ -151,8 +151,23 @@ class Union(_Composed):
         return written
 
 
+class Members(tuple[Any, ...]):
+    """What a launch passes for a struct or a union: the members that have been set."""
+
+    _owner: _Composed
+    _fields: tuple[str, ...]
+
+    def assemble(self) -> Any:
+        return self._owner._make(**dict(zip(self._fields, self, strict=True)))
+
+
+@functools.cache
+def _members_class(owner: _Composed, names: tuple[str, ...]) -> type[Members]:
+    return type(owner.name, (Members,), {"_owner": owner, "_fields": names})
+
+
 class Instance(Computed):
-    """A struct or a union on the host. A kernel can read it as a global."""
+    """A struct or a union on the host, to be an argument of a kernel or a global."""
 
     def __init__(self, kind: _Composed, members: dict[str, Any]) -> None:
         vars(self).update(_numba_type_=kind, _given={})
@@ -162,10 +177,15 @@ class Instance(Computed):
     def _compute(self) -> Any:
         return self._numba_type_._make(**{k: freeze(v) for k, v in self._given.items()})
 
+    def _as_argument(self) -> Members:
+        return _members_class(self._numba_type_, tuple(self._given))(self._given.values())
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name not in self._numba_type_.members:
             raise AttributeError(f"there is no member `{name}`")
         kind = self._numba_type_.members[name]
+        if isinstance(self._numba_type_, Union) and {*self._given} - {name}:
+            raise AttributeError("only a kernel can read one member through another")
         if name not in self._given and isinstance(kind, _Composed):
             self._given[name] = kind()
         return self._given.get(name, 0)
@@ -173,7 +193,8 @@ class Instance(Computed):
     def __setattr__(self, name: str, member: Any) -> None:
         if name not in self._numba_type_.members:
             raise AttributeError(f"{self._numba_type_} has no member `{name}`")
-        self._given.pop(name, None)  # In a union, the last to be written wins.
+        if isinstance(self._numba_type_, Union):
+            self._given.clear()
         self._given[name] = member
 
 

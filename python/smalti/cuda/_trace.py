@@ -15,6 +15,7 @@ from smalti.cuda._functions import JitFunction
 from smalti.cuda._language import LANGUAGE
 from smalti.cuda._memory import size_of, store
 from smalti.cuda._patterns import zero_of
+from smalti.cuda._structs import Members
 from smalti.cuda._values import POINTER, Aggregate, Pointer, Scalar, type_of
 from smalti.cuda.types import Type
 from smalti.frontend.closures import Closure
@@ -179,7 +180,8 @@ class _Parameters:
         if isinstance(kind, types.Array | types.Record):
             return self._array(kind)
         if isinstance(kind, types.BaseTuple):
-            return tuple.__new__(kind.instance_class, [self.add(each) for each in kind])
+            items: Any = tuple.__new__(kind.instance_class, map(self.add, kind))
+            return items.assemble() if isinstance(items, Members) else items
         if isinstance(kind, types.Optional):
             return Aggregate(kind, (self.add(types.boolean), self.add(kind.type)))
         self.has_pointers |= kind._ir == POINTER or kind is types.CUTensorMap

@@ -230,3 +230,17 @@ def test_bit_fields_in_a_union():
 
     assert on_device(doubled, [1.5, -4], dtype=float).tolist() == [3, -8]
     assert on_device(low_bits, [3, 4, 15]).tolist() == [3, -4, -1]
+
+
+def test_a_struct_as_an_argument():
+    Word = union([("number", types.float32), ("bits", types.uint32)])
+    Item = struct([("count", types.int8), ("word", Word), ("unset", types.int64)])
+
+    @cuda.jit
+    def kernel(out, item):
+        out[:] = item.count, item.word.bits, item.unset
+
+    out, item = np.ones(3, np.int64), Item(count=257)
+    item.word.number = 1
+    kernel[1, 1](out, item)
+    assert out.tolist() == [1, 0x3F800000, 0]

@@ -42,6 +42,8 @@ def iteration(a, out):
                 out[i] += each * weight
     for index in np.ndindex(a.shape):
         out[5] = out[5] % 1000 * 3 + a[index]
+    for cell in np.nditer(a):
+        out[7] = out[7] % 1000 * 3 + cell + (cell * 2 in a[1])
     first, second = a[0, 0, :2]
     out[6] = first - second
 

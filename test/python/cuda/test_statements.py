@@ -129,6 +129,18 @@ def matching(x, y):
     return y
 
 
+def strings(x, y):
+    word = "odd" if x % 2 else ""
+    for _ in range(y):
+        word = "again" if word else ("no", "none")[y % 2]
+    return (
+        len(word) * 100
+        + (word == "odd") * 10
+        + (word in ("no", ""))
+        + ord((word + "z")[0])
+    )
+
+
 def maybe(x):
     if x > 2:
         return x
@@ -144,7 +156,7 @@ def optional(x, y):
     [
         *(for_else, while_else_in_a_loop, return_from_depth, operands_of_and_or, chained),
         *(walrus, unpacking, any_step, value_from_an_earlier_step, iterators, tuples),
-        *(closures, matching, optional),
+        *(closures, matching, strings, optional),
     ],
 )
 def test_agrees_with_python(function):

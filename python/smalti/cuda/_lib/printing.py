@@ -4,7 +4,7 @@ import enum
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from smalti.cuda import types
+from smalti.cuda import _texts, types
 from smalti.cuda._casts import cast, select
 from smalti.cuda._intrinsics.signatures import effect
 from smalti.cuda._intrinsics.threads import Dim3
@@ -55,6 +55,11 @@ def _pieces(value: Any) -> Iterator[Piece]:
         value = tuple(map(value._read, range(3)))
     value = as_value(value)
     match kind := type_of(value):
+        case _texts.OneOf():
+            yield (
+                "%s",
+                (_texts.apply(lambda x: constant_data(x.encode() + b"\0", 1), value),),
+            )
         case types.Boolean():
             words = (constant_data(word, 1) for word in (b"True\0", b"False\0"))
             yield "%s", (select(value, *words),)
