@@ -58,8 +58,9 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
         callee = abs
     if isinstance(callee, BuiltinFunctionType) and callee in _OPERATORS and not keywords:
         return expressions.operate(callee, *arguments)
-    if isinstance(callee, type) and issubclass(callee, np.number | np.bool_):
-        callee = callee if issubclass(callee, np.timedelta64) else as_type(callee)
+    if isinstance(callee, type) and issubclass(callee, np.generic):
+        is_number = not issubclass(callee, np.timedelta64 | np.datetime64 | np.flexible)
+        callee = as_type(callee) if is_number else callee
 
     candidates = implementations(callee)
     for implementation in candidates:

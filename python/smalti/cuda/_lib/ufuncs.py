@@ -86,9 +86,7 @@ def _quiet_divide(x: Any, y: Any) -> Any:
 
 def _shift(function: Emit, x: Any, count: Any) -> Any:
     """Shifting by the width or more shifts all bits out."""
-    beyond = cast(count, uint64) >= constant(x.type.bitwidth, uint64)
-    emptied = x >> 63 if function is operator.rshift and x.type.signed else 0
-    return select(beyond, cast(emptied, x.type), cast(function(x, count), x.type))
+    return function(x, same("arith.minui", cast(count, uint64), constant(64, uint64)))
 
 
 def _sign(x: Any) -> Any:
