@@ -56,7 +56,7 @@ def _run(suite: str, options: argparse.Namespace) -> Results:
 
 def main() -> int:
     options = parse_options()
-    os.environ["SMALTI_DEVICE"] = "cuda"
+    os.environ |= {"SMALTI_DEVICE": "cuda", "NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS": "0"}
     with tempfile.TemporaryDirectory() as scratch:
         options.cubins = options.cubins or Path(scratch)
         options.cubins.mkdir(parents=True, exist_ok=True)

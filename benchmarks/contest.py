@@ -148,7 +148,7 @@ def _time(
         if not candidates:
             continue
         best[side] = candidates[0]
-        if not candidates[0].launches:
+        if len(candidates) == 1 and not candidates[0].launches:
             continue
         times = race(candidates, _SELECTION_ROUNDS)
         best[side] = candidates[times.index(min(times))]

@@ -1,5 +1,32 @@
 // The kernels of examples/threads in CUDA C++, with the same algorithms and
 // precision. Each takes its example's arguments, followed by the sizes.
+//
+// The benchmark tries the long loops in several forms, which macros choose.
+
+#ifdef UNROLL_BY
+constexpr int UnrollBy = UNROLL_BY;
+#define UNROLL _Pragma("unroll UnrollBy")
+#else
+#define UNROLL
+#endif
+
+// Calls Body for this thread's share of N items. nvcc has several loads in
+// flight only if the loop's steps are counted first.
+template <typename Function>
+static __device__ void forEachInGrid(int N, Function Body) {
+  INDEX First = blockIdx.x * blockDim.x + threadIdx.x;
+  INDEX Stride = gridDim.x * blockDim.x;
+#ifdef COUNTED
+  int Steps = (N + Stride - 1 - First) / Stride;
+  UNROLL
+  for (int Step = 0; Step < Steps; ++Step)
+    Body(First + Step * Stride);
+#else
+  UNROLL
+  for (INDEX I = First; I < N; I += Stride)
+    Body(I);
+#endif
+}
 
 extern "C" __global__ void saxpy_kernel(float A, const float *__restrict__ X,
                                         const float *__restrict__ Y,
@@ -66,9 +93,7 @@ extern "C" __global__ void reduction_kernel(const float *__restrict__ X,
   __shared__ float Partial[Threads];
   int Thread = threadIdx.x;
   float Total = 0;
-  for (int I = blockIdx.x * blockDim.x + Thread; I < N;
-       I += gridDim.x * blockDim.x)
-    Total += X[I];
+  forEachInGrid(N, [&](auto I) { Total += X[I]; });
   Partial[Thread] = Total;
   __syncthreads();
   for (int Half = Threads / 2; Half > 0; Half /= 2) {
@@ -88,9 +113,7 @@ histogram_kernel(const unsigned char *__restrict__ Data,
   for (int Value = threadIdx.x; Value < Bins; Value += blockDim.x)
     Own[Value] = 0;
   __syncthreads();
-  for (int I = blockIdx.x * blockDim.x + threadIdx.x; I < N;
-       I += gridDim.x * blockDim.x)
-    atomicAdd(&Own[Data[I]], 1);
+  forEachInGrid(N, [&](auto I) { atomicAdd(&Own[Data[I]], 1); });
   __syncthreads();
   for (int Value = threadIdx.x; Value < Bins; Value += blockDim.x)
     atomicAdd(&Counts[Value], Own[Value]);
@@ -114,6 +137,7 @@ extern "C" __global__ void nbody_kernel(const float4 *__restrict__ Bodies,
   for (int Start = 0; Start < Count; Start += Threads) {
     Tile[Thread] = Start + Thread < Count ? Bodies[Start + Thread] : float4{};
     __syncthreads();
+    UNROLL
     for (int J = 0; J < Threads; ++J) {
       float3 One = pull(Own, Tile[J]);
       Total.x += One.x;
@@ -155,6 +179,7 @@ extern "C" __global__ void spmv_kernel(const int *__restrict__ Starts,
   int Row = blockIdx.x * blockDim.x + threadIdx.x;
   if (Row < Rows) {
     float Total = 0;
+    UNROLL
     for (int At = Starts[Row]; At < Starts[Row + 1]; ++At)
       Total += Values[At] * X[Columns[At]];
     Out[Row] = Total;
@@ -163,6 +188,7 @@ extern "C" __global__ void spmv_kernel(const int *__restrict__ Starts,
 
 static __device__ int escapeTime(float Real, float Imaginary, int Limit) {
   float X = 0, Y = 0;
+  UNROLL
   for (int Step = 0; Step < Limit; ++Step) {
     if (X * X + Y * Y > 4.0f)
       return Step;

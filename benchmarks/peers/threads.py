@@ -5,13 +5,13 @@ or one that launches the kernel of the same name in `threads.cu`.
 """
 
 import ctypes
-import functools
 import importlib
-import os
+import itertools
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType
@@ -58,25 +58,38 @@ def numba_version() -> str | None:
 def numba_cuda() -> Any:
     # Numba-CUDA 0.30 uses a name that NumPy 2.5 has dropped.
     vars(np).setdefault("row_stack", np.vstack)
-    os.environ["NUMBA_CUDA_LOW_OCCUPANCY_WARNINGS"] = "0"
     return importlib.import_module("numba.cuda")
 
 
 class Nvcc:
     """As much of `cuda` as an example's host side needs. Arrays are PyTorch's."""
 
-    @staticmethod
-    def as_cuda_array(tensor: Any) -> Any:
+    def __init__(self, index: str, counted: bool, unroll: int | None) -> None:
+        self.label = index + " counted" * counted + f" unroll {unroll}" * bool(unroll)
+        source = Path(__file__).with_suffix(".cu")
+        command = ["nvcc", "-O3", "-arch=native", "-cubin", source, f"-DINDEX={index}"]
+        command += ["-DCOUNTED"] * counted + [f"-DUNROLL_BY={unroll}"] * bool(unroll)
+        with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
+            subprocess.run([*map(str, command), "-o", file.name], check=True)
+            self._cubin = Path(file.name).read_bytes()
+
+    def as_cuda_array(self, tensor: Any) -> Any:
         return tensor
 
-    @classmethod
-    def jit(cls, function: Callable[..., Any] | None = None, **options: Any) -> Any:
-        return _CppKernel(function.__name__) if function else cls.jit
+    def jit(self, function: Callable[..., Any] | None = None, **options: Any) -> Any:
+        return _CppKernel(self._cubin, function.__name__) if function else self.jit
+
+
+def nvcc_forms() -> list[Nvcc]:
+    """The C++ kernels in each form that they are tried in."""
+    forms = itertools.product(["int", "size_t"], [False, True], [None, 4, 8, 16])
+    with ThreadPoolExecutor() as pool:
+        return [*pool.map(lambda form: Nvcc(*form), forms)]
 
 
 class _CppKernel:
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, cubin: bytes, name: str) -> None:
+        self._cubin, self._name = cubin, name
 
     def __getitem__(self, shape: Sequence[int | tuple[int, ...]]) -> Callable[..., None]:
         grid, block = ((each,) if isinstance(each, int) else each for each in shape)
@@ -84,7 +97,7 @@ class _CppKernel:
         def launch(*arguments: Any) -> None:
             sizes = [arguments[at].shape[axis] for at, axis in _SIZES[self._name]]
             values = [_value(each) for each in (*arguments, *sizes)]
-            driver.Launch(_cubin(), self._name, grid, block, values)()
+            driver.Launch(self._cubin, self._name, grid, block, values)()
 
         return launch
 
@@ -95,12 +108,3 @@ def _value(argument: Any) -> driver.Value:
     if isinstance(argument, int):
         return ctypes.c_int32(argument)
     return ctypes.c_void_p(argument.data_ptr())
-
-
-@functools.cache
-def _cubin() -> bytes:
-    source = Path(__file__).with_suffix(".cu")
-    with tempfile.NamedTemporaryFile(suffix=".cubin") as file:
-        command = ["nvcc", "-O3", "-arch=native", "-cubin", "-o", file.name, str(source)]
-        subprocess.run(command, check=True)
-        return Path(file.name).read_bytes()

@@ -6,11 +6,14 @@ from typing import Any, NamedTuple
 import torch
 
 from benchmarks.checking import Reference
-from benchmarks.contest import Case, compare, library
+from benchmarks.contest import Candidate, Case, compare
 from benchmarks.peers import threads as peer
 from benchmarks.results import NUMBA, NVCC, OURS
 from benchmarks.worker import Worker
 from smalti import cuda
+
+# For each side, the `cuda` of each of its candidates.
+Languages = dict[str, dict[str, Any]]
 
 SIDE, LENGTH = 8192, 2**26
 
@@ -26,17 +29,23 @@ class Example(NamedTuple):
 
 
 def threads(worker: Worker) -> None:
-    languages = {OURS: cuda, NVCC: peer.Nvcc}
+    languages: Languages = {
+        OURS: {"": cuda},
+        NVCC: {each.label: each for each in peer.nvcc_forms()},
+    }
     if version := peer.numba_version():
         worker.add_software(version)
-        languages[NUMBA] = peer.numba_cuda()
+        languages[NUMBA] = {"": peer.numba_cuda()}
     makers = [_saxpy, _stencil, _matmul, _transpose, _reduction, _histogram, _nbody]
     makers += [_black_scholes, _spmv, _mandelbrot]
     compare(worker, [_case(make(), languages) for make in makers])
 
 
-def _case(example: Example, languages: dict[str, Any]) -> Case:
-    sides = {side: library(_bind(example, each)) for side, each in languages.items()}
+def _case(example: Example, languages: Languages) -> Case:
+    sides = {
+        side: [Candidate(label, _bind(example, each)) for label, each in forms.items()]
+        for side, forms in languages.items()
+    }
     return Case(
         example.name,
         "us",
