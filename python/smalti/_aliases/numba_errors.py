@@ -10,7 +10,7 @@ from smalti.cuda import errors
 
 
 class _PlainMessage(Exception):
-    """Comes before Numba's constructors, which expect their own kind of location."""
+    """Comes before Numba's constructors, which add colours and their own locations."""
 
     __init__ = Exception.__init__
 
@@ -21,5 +21,7 @@ def derive_from(numba_errors: ModuleType) -> None:
         if theirs is None or issubclass(ours, theirs):
             continue
         own = tuple(base for base in ours.__bases__ if not issubclass(theirs, base))
-        plain = (_PlainMessage,) if ours is errors.NumbaError else ()
+        plain = (
+            (_PlainMessage,) if ours in (errors.NumbaError, errors.NumbaWarning) else ()
+        )
         ours.__bases__ = (*own, *plain, theirs)

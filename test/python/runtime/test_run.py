@@ -181,3 +181,22 @@ def test_numbas_cpu_side_works_or_says_that_it_is_missing(run):
         assert output(result) == ["3"]
     else:
         assert "numba.njit needs Numba, which is not installed" in result.stderr
+
+
+def test_an_installed_numbas_error_classes_catch_ours(run):
+    pytest.importorskip("numba")
+    script = """
+import warnings
+from numba import cuda
+from numba.core import errors
+warnings.simplefilter("error", errors.NumbaInvalidConfigWarning)
+try:
+    cuda.jit(lambda: missing)[1, 1]()
+except errors.TypingError as error:
+    print("missing" in str(error))
+try:
+    cuda.jit(debug=True, opt=True)
+except errors.NumbaWarning as warning:
+    print(str(warning).isprintable())
+"""
+    assert output(run("-c", script)) == ["True", "True"]
