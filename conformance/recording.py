@@ -57,6 +57,8 @@ class _Recorder:
 def _cause(report: pytest.CollectReport | pytest.TestReport) -> str:
     if isinstance(report.longrepr, tuple):
         return str(report.longrepr[2])
+    if hasattr(report, "wasxfail"):
+        return "the suite expects it to fail, and it does"
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash:
         return str(crash.message)[:1200]

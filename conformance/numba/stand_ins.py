@@ -31,7 +31,6 @@ _PRIVATE = {
     "datamodel.models": "OpaqueModel",
     "extending": """NativeValue _Intrinsic core_models intrinsic lower_builtin
         make_attribute_wrapper register_model type_callable typeof_impl""",
-    "np.numpy_support": "carray farray",
     "typing.templates": "AttributeTemplate",
 }
 
