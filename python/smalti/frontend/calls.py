@@ -14,7 +14,7 @@ from typing import Any
 from smalti.frontend import closures, contexts, operators, records, strings
 from smalti.frontend.emitter import active, emitter
 from smalti.frontend.source import capture
-from smalti.frontend.values import describe, is_constant
+from smalti.frontend.values import as_python, describe, is_constant
 
 # What Python itself may run: it has no effects, and takes leaves as they are.
 _PURE: tuple[Callable[..., Any], ...] = (
@@ -75,7 +75,9 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
         return callee(*arguments, **keywords)
     if (substitute := language.substitute(callee) or _substitute(callee)) is not None:
         return substitute(*arguments, **keywords)
-    if _runs_on_host(callee, arguments):
+    if _runs_on_host(callee, (*arguments, keywords)):
+        if type(getattr(callee, "__self__", None)) is str:
+            arguments, keywords = as_python((arguments, keywords))
         return callee(*arguments, **keywords)
     if callable(callee) and isinstance(type(callee).__call__, FunctionType):
         return call(type(callee).__call__, callee, *arguments, **keywords)
@@ -145,4 +147,6 @@ def _runs_on_host(callee: object, arguments: tuple[Any, ...]) -> bool:
             raise TypeError(f"math.{callee.__name__}() takes only constants")
         return True
     owner = type(callee.__self__)
+    if owner is str:
+        strings.require_constants(arguments)
     return owner is str or callee.__name__ in _PURE_METHODS.get(owner, ())

@@ -5,10 +5,10 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from smalti.frontend import calls, records
+from smalti.frontend import calls, records, strings
 from smalti.frontend.branches import Condition, either, negate
 from smalti.frontend.emitter import emitter
-from smalti.frontend.values import Composite, Compound, Leaf, describe
+from smalti.frontend.values import Composite, Compound, Leaf, as_python, describe
 
 # Each comparison's method, and the one that is tried on the right operand.
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
@@ -118,6 +118,13 @@ def _invert(value: Any) -> Any:
     return ~value
 
 
+def _modulo(x: Any, y: Any) -> Any:
+    if isinstance(x, str):
+        strings.require_constants(y)
+        y = as_python(y)
+    return x % y
+
+
 def _refuse_to_set(container: object, key: object, value: object) -> None:
     raise TypeError(
         f"cannot assign to an item of {describe(container)}: a kernel's values are "
@@ -137,6 +144,7 @@ _SPECIAL: dict[Callable[..., Any], Callable[..., Any]] = {
     operator.is_: _identical,
     operator.is_not: lambda x, y: not _identical(x, y),
     operator.contains: _contains,
+    operator.mod: _modulo,
     operator.invert: _invert,
     operator.setitem: _refuse_to_set,
     **{f: _ordering(f) for f in (operator.lt, operator.le, operator.gt, operator.ge)},

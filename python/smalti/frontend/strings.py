@@ -123,6 +123,12 @@ def formatted(value: object, spec: str) -> str | Text:
     return format(value, spec)
 
 
+def require_constants(arguments: object) -> None:
+    """Python's own formatting would give the description of a leaf, not its value."""
+    if not is_constant(arguments):
+        raise TypeError("only an f-string can format a run-time value")
+
+
 def _quoted(text: Text) -> str | Text:
     # Python quotes the pieces as one, with a character that they lack for each field.
     literal = "".join(each for each in text.pieces if isinstance(each, str))

@@ -58,6 +58,8 @@ CASES = {
         ("a.foreign_pointer + 1", "unsupported operand"),
         ("ct.static_eval([1])", "cannot hold the list"),
         ("x = f'{a.shape:4}'", "does not apply"),
+        ("print('%s' % n)", "only an f-string"),
+        ("print('{x}'.format(x=n))", "only an f-string"),
         ("int('x')", "invalid literal"),
         ("t & t", "not defined for float32"),
         ("k ** k", "not defined for int32"),

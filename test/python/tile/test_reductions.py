@@ -1,5 +1,6 @@
 """Reductions: their axes, dtypes, ties and NaNs, and custom ones."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -136,3 +137,27 @@ def test_custom_function_of_several_tiles():
 
     x = random((4, 256), np.float64)
     check(function, [x], [x.mean(1), x.var(1)], np.float64)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_rounding_modes_of_sums(dtype):
+    # In whatever order these are added, the sum lies between one and the next float.
+    step = float(ml_dtypes.finfo(dtype).eps)
+    x = np.zeros(64, dtype)
+    x[[3, 40]] = 1, step / 4
+    modes = ct.RoundingMode.RM, ct.RoundingMode.RZ, ct.RoundingMode.RP
+
+    def function(x):
+        return [ct.sum(y, rounding_mode=mode) for y in (x, -x) for mode in modes]
+
+    sums = [1, 1, 1 + step, -1 - step, -1, -1]
+    check(function, [x], [np.array(each, dtype) for each in sums])
+
+
+def test_flush_to_zero_in_reductions():
+    x = np.full(64, 2.0**-140, np.float32)
+
+    def function(x):
+        return ct.sum(x), ct.sum(x, flush_to_zero=True), ct.max(x, flush_to_zero=True)
+
+    check(function, [x], np.float32([2.0**-134, 0, 0]))
