@@ -85,6 +85,9 @@ def _shift(name: str) -> Callable[[Tile, Tile], Tile]:
         if name == "arith.shrsi":
             return apply(name, x, apply("arith.minui", count, last))
         in_range = make("arith.cmpi", bool_, x.shape, count, last, attributes=_AT_MOST)
+        if x.dtype.bitwidth == 64:
+            # NVPTX drops the select, and then looks at only 32 bits of the count.
+            count = apply("arith.minui", count, last + 1)
         zero = broadcast_all(scalar(0, x.dtype), x)[0]
         return apply("arith.select", in_range, apply(name, x, count), zero)
 

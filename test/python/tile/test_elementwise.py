@@ -77,6 +77,12 @@ def test_long_shifts_move_every_bit_out(dtype):
     )
 
 
+def test_shifts_see_all_of_a_wide_count():
+    x, count = random(4, np.uint64), np.uint64([2**32 + 3, 2**32, 2**63 + 1, 3])
+    kept = np.uint64([0, 0, 0, 1])
+    check(lambda x, n: (x << n, x >> n), [x, count], [(x << 3) * kept, (x >> 3) * kept])
+
+
 def test_bools():
     x, y = all_pairs([False, True], np.bool_)
 
