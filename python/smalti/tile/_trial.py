@@ -10,6 +10,7 @@ import importlib
 import os
 import pickle
 import select
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -26,6 +27,8 @@ from smalti.tile._replay import Replay, passed
 # The child's clock also counts copying its arrays to the device, which this allows for.
 _SPARE_SECONDS = 1.0
 _BYTES_PER_SECOND = 2**29
+# The system takes no infinite timeout.
+_LONGEST_SECONDS = 2**24
 
 
 class _Copy(NamedTuple):
@@ -63,8 +66,9 @@ class Trials:
             _send(child.stdin, request)
             problem = pickle.load(child.stdout)  # The code is loaded.
             seconds = self._timeout + _SPARE_SECONDS + len(request) / _BYTES_PER_SECOND
+            seconds = min(seconds, _LONGEST_SECONDS)
             if not problem:
-                _send(child.stdin, pickle.dumps("go"))
+                _send(child.stdin, pickle.dumps(seconds))
                 if not select.select([child.stdout], [], [], seconds)[0]:
                     raise TileLaunchTimeoutError(
                         f"the kernel was stopped, having run for over {self._timeout:g} s"
@@ -134,10 +138,12 @@ def _serve() -> None:
             arguments = tuple(_restore(value) for value, _ in copies)
             kernel._load((), _native.current_device() if _native.uses_gpu() else None)
             _send(answers, pickle.dumps(None))
-            pickle.load(requests)
+            # This ends a kernel that hangs, even if the parent is no longer there to.
+            signal.alarm(int(2 * pickle.load(requests) + 1))
             _native.launch(None, grid, kernel, arguments)
             if _native.uses_gpu():
                 importlib.import_module("smalti.cuda").synchronize()
+            signal.alarm(0)
             _send(answers, pickle.dumps(None))
         except Exception as error:
             _send(answers, pickle.dumps(error))
