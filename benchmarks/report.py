@@ -63,9 +63,9 @@ def main() -> None:
 def _summary(runs: Sequence[Results]) -> Iterator[str]:
     machines: dict[str, list[str]] = {}
     for run in runs:
-        machines.setdefault(f"{run.card} with {run.software}", []).append(run.suite)
-    for machine, suites in machines.items():
-        yield f"Measured on an {machine}: {', '.join(suites)}."
+        machines.setdefault(f"{run.card}; {run.software}", []).append(run.suite)
+    lines = [[", ".join(suites), machine] for machine, suites in machines.items()]
+    yield _table(["Suites", "Measured with"], lines)
     yield _table(["Goal", "Measured", "Must", "Aim", "Verdict"], verdicts(runs))
 
 

@@ -47,13 +47,15 @@ ROWS, COLUMNS = 16384, 8192
 def scripts(worker: Worker) -> None:
     if not (folder := _folder(worker)):
         return
-    rows = [Row(name, "ms") for name in SCRIPTS]
+    rows = [Row(name, "") for name in SCRIPTS]
     wanted = worker.plan(rows)
     with ThreadPoolExecutor(len(rows)) as pool:
         runs = {name: pool.submit(_run_script, folder, name) for name in wanted}
         for row in (row for row in rows if row.case in wanted):
             step = Step(row.case, row.case, 120)
-            row.counts["failed"] = int(not worker.attempt(step, runs[row.case].result))
+            passed = worker.attempt(step, runs[row.case].result)
+            row.counts["failed"] = int(not passed)
+            row.choices[OURS] = "passed" if passed else "failed"
             worker.finish(row)
 
 
