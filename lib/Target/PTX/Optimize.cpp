@@ -192,4 +192,6 @@ private:
 void ptx::optimize(Module &module, TargetMachine &machine,
                    const EmitOptions &options) {
   Optimizer(machine, options).run(module);
+  for (Function &function : module)
+    protectFloatBits(function);
 }

@@ -21,6 +21,9 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine,
 /// The passes for code that is still as the user wrote it.
 llvm::FunctionPassManager buildThreadPasses();
 
+/// Works around ptxas's reading of a narrow store of a float. It comes last.
+void protectFloatBits(llvm::Function &function);
+
 } // namespace smalti::ptx
 
 #endif // SMALTI_LIB_TARGET_PTX_OPTIMIZE_H
