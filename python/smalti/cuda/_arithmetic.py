@@ -200,9 +200,13 @@ def _binary(function: Operator, x: Scalar, y: Scalar) -> Any:
 
 def _shift(function: Operator, x: Scalar, count: Scalar) -> Any:
     """As on the GPU, a count that is negative or 64 or more shifts all the bits out."""
-    fits = cast(count, uint64) < constant(64, uint64)
+    count, width = cast(count, uint64), constant(64, uint64)
+    if count.constant is None:
+        # LLVM drops the selects below for PTX's own clamp, which sees only 32 bits.
+        count = make("arith.minui", uint64, count, width)
+    fits = count < width
     if function is operator.rshift and x.type.signed:
-        return make("arith.shrsi", x.type, x, select(fits, count, 63))
+        return make("arith.shrsi", x.type, x, select(fits, count, constant(63, uint64)))
     name = "arith.shli" if function is operator.lshift else "arith.shrui"
     return select(fits, make(name, x.type, x, count), constant(0, x.type))
 

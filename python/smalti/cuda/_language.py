@@ -182,7 +182,7 @@ def _return(frame: Frame, node: ast.Return) -> None:
     if declared is not None and frame is emitter().function.frame:
         if declared is types.none and value is not None:
             what = "this function" if frame.caller else "a kernel"
-            raise errors.TypingError(
+            raise errors.NumbaTypeError(
                 f"{what} must have a void return type, and returns {type_of(value)}"
             )
         value = cast(value, declared)

@@ -113,7 +113,9 @@ def load(pointer: _values.Pointer, kind: Any, aligned: bool = True) -> Any:
             return tuple.__new__(kind.instance_class, parts)
         return _values.Aggregate(kind, parts)
     stored = _stored_as(kind)
-    handle = emitter().op("llvm.load", [pointer.handle], stored._ir, _alignment(aligned))
+    handle = emitter().op(
+        "llvm.load", [pointer.handle], stored._ir, _alignment(kind, aligned)
+    )
     if kind._ir == _values.POINTER:
         return _values.Pointer(kind, handle)
     value = _values.Scalar(stored, handle)
@@ -144,11 +146,14 @@ def store(pointer: _values.Pointer, kind: Any, value: Any, aligned: bool = True)
         value = _casts.cast(_casts.retyped(value, types.boolean), stored)
     elif stored is not kind:
         value = _casts.bitcast(value, stored)
-    emitter().ops("llvm.store", [value.handle, pointer.handle], (), _alignment(aligned))
+    emitter().ops(
+        "llvm.store", [value.handle, pointer.handle], (), _alignment(kind, aligned)
+    )
 
 
-def _alignment(natural: bool) -> str:
-    return "" if natural else "alignment = 1 : i64"
+def _alignment(kind: Type, natural: bool) -> str:
+    """It is always given, since the default for an i64 is only four bytes."""
+    return f"alignment = {alignment_of(kind) if natural else 1} : i64"
 
 
 def as_characters(text: Any, kind: types.CharSeq | types.UnicodeCharSeq) -> Any:

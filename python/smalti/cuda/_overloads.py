@@ -1,7 +1,10 @@
 """Runs the overloads that users register: with us, or with Numba if it is loaded."""
 
+import dis
 import functools
 import inspect
+import itertools
+import re
 import sys
 from collections.abc import Callable
 from inspect import Parameter
@@ -37,7 +40,7 @@ class Overload:
         inline: Any,
         prefer_literal: bool,
         target: str,
-        show: Callable[[types.Type], Any] = lambda kind: kind,
+        is_numbas: bool = False,
     ) -> None:
         if target not in (*_TARGETS, "cpu"):
             raise ValueError(f"there is no target {target!r}")
@@ -46,7 +49,7 @@ class Overload:
         self.inline = inline in ("always", True)
         self.prefer_literal = prefer_literal
         self.target = target
-        self.show = show
+        self.is_numbas = is_numbas  # It has been registered with Numba.
         # Choosing again would give another closure, to be traced again.
         self.chosen = functools.cache(self._choose)
 
@@ -57,8 +60,10 @@ class Overload:
         _registered[callee].append(self)
 
     def _choose(self, *kinds: types.Type, **named: types.Type) -> Any:
-        shown = {name: self.show(kind) for name, kind in named.items()}
-        found = self.choose(*map(self.show, kinds), **shown)
+        if self.is_numbas or _uses_numbas_types(self.choose):
+            kinds = tuple(map(_as_numba_type, kinds))
+            named = {name: _as_numba_type(kind) for name, kind in named.items()}
+        found = self.choose(*kinds, **named)
         found = getattr(found, "py_func", found)
         if found is not None and not isinstance(found, FunctionType):
             name = self.choose.__name__
@@ -170,7 +175,24 @@ def _adopt(template: Any) -> Overload:
     inline, target = template._inline.value, template.metadata.get("target", "generic")
     target = target if target in _TARGETS else "cpu"
     settings = (template._strict, inline, template.prefer_literal, target)
-    return Overload(template._overload_func, *settings, _as_numba_type)
+    return Overload(template._overload_func, *settings, is_numbas=True)
+
+
+def _uses_numbas_types(function: Callable[..., Any]) -> bool:
+    """Whether it compares types with those of an installed Numba, and not with ours."""
+    if _numba_registry() is None:
+        return False
+    function = inspect.unwrap(function)
+    reads = [(each.opname, each.argval) for each in dis.get_instructions(function)]
+    used = [function.__globals__.get(name) for op, name in reads if op == "LOAD_GLOBAL"]
+    homes = set()
+    for value in (*used, *inspect.getclosurevars(function).nonlocals.values()):
+        owner = value if isinstance(value, type) else type(value)
+        homes.add(value.__name__ if inspect.ismodule(value) else owner.__module__)
+    pairs = itertools.pairwise(name for _, name in reads)
+    ours = ("cuda", "types") in pairs or any(x.startswith(types.__name__) for x in homes)
+    pattern = r"numba(\.core)?(\.types.*)?"
+    return not ours and any(re.fullmatch(pattern, each) for each in homes)
 
 
 def _as_numba_type(kind: Any) -> Any:
@@ -185,5 +207,6 @@ def _as_numba_type(kind: Any) -> Any:
         return numba.types.BaseTuple.from_types(items, kind.instance_class)
     if isinstance(kind, types.NumberClass):
         return numba.types.NumberClass(_as_numba_type(kind.instance_type))
-    named = getattr(numba.types, kind.name, None)
-    return numba.from_dtype(as_dtype(kind)) if named is None else named
+    if isinstance(kind, types.Record | types.NPDatetime | types.NPTimedelta):
+        return numba.from_dtype(as_dtype(kind))
+    return getattr(numba.types, kind.name, kind)

@@ -38,7 +38,7 @@ class TypingError(NumbaError):
     """A value has a type that its use does not allow, or a name has no value."""
 
 
-class NumbaTypeError(TypingError):
+class NumbaTypeError(TypingError, TypeError):
     """An argument has the wrong type."""
 
 

@@ -170,6 +170,14 @@ def test_what_is_registered_with_numba_is_used():
     def _(x, y):
         return lambda x, y: x + y
 
+    def sign(x):
+        raise NotImplementedError
+
+    @extending.overload(sign)
+    def _(x):
+        return (lambda x: 100) if x in numba.types.signed_domain else (lambda x: 0)
+
+    assert on_device(lambda x: sign(x), [3])[0] == 100
     square = numba.njit(lambda x: x * x)
     assert on_device(lambda x: width(x) + square(x).plus(1), np.int16([3]))[0] == 26
 

@@ -110,6 +110,21 @@ def test_a_store_casts_silently():
     assert on_device(lambda x: x, [256, 0], dtype=bool).tolist() == [True, False]
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.uint16, np.uint32])
+def test_the_low_bits_of_a_float_are_stored_as_bits(dtype):
+    x = np.array([0.1, 77.7])
+    low = on_device(lambda x: (x + x).view(np.uint64), x, dtype=dtype)
+    np.testing.assert_array_equal(low, (x + x).view(np.uint64).astype(dtype))
+
+
+def test_an_int64_is_stored_in_one_piece():
+    def put(a, i):
+        a[i] = i
+
+    ptx, _ = cuda.compile_ptx(put, "void(int64[:], int64)", cc=(9, 0))
+    assert ptx.count("st.global") == ptx.count("st.global.b64") == 1
+
+
 def test_shared_local_and_constant_arrays():
     weights = np.array([[1, 2], [3, 4]], np.int16).T
 

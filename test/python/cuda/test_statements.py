@@ -230,7 +230,7 @@ def test_a_range_does_not_overflow(dtype, start, stop, step):
 
 
 def test_a_long_shift_moves_all_the_bits_out():
-    counts = [63, 64, 200, -1]
+    counts = [63, 64, 2**32 + 3, -1]
     assert on_device(lambda n: 3 << n, counts).tolist() == [-(2**63), 0, 0, 0]
     assert on_device(lambda n: -3 >> n, counts).tolist() == [-1] * 4
     assert on_device(lambda n: types.uint64(-3) >> n, counts).tolist() == [1, 0, 0, 0]
