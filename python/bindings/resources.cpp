@@ -75,7 +75,7 @@ static void bindStreams(nb::module_ &module) {
           },
           nb::arg().none(), nb::arg().none())
       .def_prop_ro(
-          "handle",
+          "_handle",
           [](const Stream &self) { return toInteger(self.getHandle()); })
       .def("_synchronize", &Stream::synchronize, Unlocked())
       .def("_is_done", &Stream::isDone)

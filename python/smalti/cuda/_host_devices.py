@@ -128,9 +128,9 @@ def per_thread_default_stream() -> Stream:
 
 def external_stream(ptr: int) -> Stream:
     """Another library's stream, by its handle. That library must keep it alive."""
-    if not isinstance(ptr, int) or not 0 <= ptr < 1 << 64:
+    if not hasattr(ptr, "__index__") or not 0 <= int(ptr) < 1 << 64:
         raise TypeError(f"a stream's handle is an unsigned integer; got {ptr!r}")
-    return Stream(_current.ordinal(), ptr)
+    return Stream(_current.ordinal(), int(ptr))
 
 
 def event(timing: bool = True) -> Event:

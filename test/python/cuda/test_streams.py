@@ -52,7 +52,7 @@ def test_handles():
     borrowed = cuda.external_stream(own.handle)
     assert borrowed.external and borrowed.__cuda_stream__() == (0, own.handle)
     del borrowed
-    array = cuda.to_device(np.arange(3), SimpleNamespace(ptr=own.handle))
+    array = cuda.to_device(np.arange(3), SimpleNamespace(ptr=own.handle.value))
     assert array.__cuda_array_interface__["stream"] == own.handle
     assert array[2] == 2
 

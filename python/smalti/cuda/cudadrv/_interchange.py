@@ -18,7 +18,7 @@ def interface(array: "DeviceNDArrayBase") -> dict[str, Any]:
     stream = None
     if array.stream:
         # The interface forbids 0, and calls the default stream 1.
-        stream = array._queue().handle or _streams.LEGACY
+        stream = array._queue()._handle or _streams.LEGACY
     description = {
         "version": 3,
         "shape": array.shape,

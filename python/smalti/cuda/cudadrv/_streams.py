@@ -1,6 +1,7 @@
 """Streams and events."""
 
 import contextlib
+import ctypes
 import functools
 import warnings
 from collections.abc import Callable, Iterator
@@ -16,8 +17,24 @@ DEFAULT, LEGACY, PER_THREAD = 0, 1, 2
 _NAMES = {DEFAULT: "Default", LEGACY: "Legacy default", PER_THREAD: "Per-thread default"}
 
 
+class _Handle(ctypes.c_void_p):
+    """A CUstream, which programs read by `int` or, as in older Numbas, by `value`."""
+
+    def __index__(self) -> int:
+        return self.value or 0
+
+    def __cuda_stream__(self) -> tuple[int, int]:
+        return 0, int(self)
+
+    def __eq__(self, other: Any) -> bool:
+        return hasattr(other, "__index__") and int(self) == int(other)
+
+    def __hash__(self) -> int:
+        return hash(int(self))
+
+
 class Stream(_native.Stream):
-    """A queue of work on one device. `handle` is its CUstream."""
+    """A queue of work on one device."""
 
     def __init__(
         self, device: int | None, handle: int | None = None, owner: object = None
@@ -25,6 +42,10 @@ class Stream(_native.Stream):
         super().__init__(device, handle)
         self._owner = owner
         self.external = handle is not None and handle not in _NAMES
+
+    @property
+    def handle(self) -> _Handle:
+        return _Handle(self._handle)
 
     def synchronize(self) -> None:
         """Waits for the work that is queued."""
@@ -72,15 +93,15 @@ class Stream(_native.Stream):
         return future
 
     def __cuda_stream__(self) -> tuple[int, int]:
-        return 0, self.handle
+        return 0, self._handle
 
     def __int__(self) -> int:
-        return self.handle
+        return self._handle
 
     def __repr__(self) -> str:
-        if self.handle in _NAMES:
-            return f"<{_NAMES[self.handle]} CUDA stream>"
-        return f"<{'External ' * self.external}CUDA stream {self.handle}>"
+        if self._handle in _NAMES:
+            return f"<{_NAMES[self._handle]} CUDA stream>"
+        return f"<{'External ' * self.external}CUDA stream {self._handle}>"
 
 
 @functools.cache
@@ -142,7 +163,7 @@ def event_elapsed_time(evtstart: Event, evtend: Event) -> float:
 
 def order(first: Stream, then: Stream, device: int | None) -> None:
     """Makes the later work of `then` wait for what `first`, on `device`, has queued."""
-    if (first.handle or LEGACY) != (then.handle or LEGACY):
+    if (first._handle or LEGACY) != (then._handle or LEGACY):
         event = Event(device, timing=False)
         event._record(first)
         event._hold_up(then)

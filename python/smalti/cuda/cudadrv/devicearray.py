@@ -91,7 +91,7 @@ class DeviceNDArrayBase(_native.DeviceView):
             self._dtype,
             layout.shape,
             layout.strides,
-            as_stream(stream, self._device).handle if stream else 0,
+            as_stream(stream, self._device)._handle if stream else 0,
         )
         return self
 
