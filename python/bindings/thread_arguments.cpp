@@ -152,8 +152,10 @@ nb::object ThreadArguments::addArray(ForeignArray &array) {
   append(words, std::span(array.strides, array.rank));
 
   // The user orders the work on Smalti's arrays; other libraries ask us to.
+  // One that has a current stream is asked once, since that takes a while.
   if (array.device != ArrayView::Host && !array.own &&
-      (array.api || array.stream))
+      (array.api ? std::exchange(asked, array.api) != array.api
+                 : array.stream != nullptr))
     if (void *producer = array.getCurrentStream();
         !isSameStream(producer, stream) &&
         std::ranges::count(producers, producer) == 0)

@@ -70,6 +70,8 @@ private:
   nb::handle dispatcher;
   void *stream;
   bool describing;
+  /// The library that was last asked for its stream.
+  const ExchangeApi *asked = nullptr;
   /// The scalars in order, with null for each array.
   std::pmr::vector<nb::handle> leaves{&arena};
   /// The arrays' pointers, extents and strides, until they are passed.

@@ -13,7 +13,6 @@
 
 using namespace smalti;
 using namespace smalti::python;
-using rt::ArrayView;
 
 /// A grid of fewer blocks leaves much of a GPU idle.
 static constexpr int64_t FewBlocks = 128;
@@ -251,7 +250,7 @@ static PyObject *callSlot(PyObject *self, PyObject *args, PyObject *keywords) {
     auto values = nb::borrow<nb::tuple>(args);
     // Missing arguments may have defaults.
     if (values.size() < dispatcher.names.parameters.size() ||
-        dispatcher.extensions.size() != 0)
+        !dispatcher.extensions.empty())
       configured.owner.attr("_launch_adapted")(nb::handle(self), values);
     else
       launch(configured, values);

@@ -29,6 +29,7 @@ _HEADER_FOLDERS = (
     "targets/x86_64-linux/include",
     "cu13/include",
     "cuda_runtime/include",
+    "cuda_cccl/include",
 )
 _MAJOR_VERSIONS = (13, 12)
 _OLDEST_ASSEMBLER = (12, 8)
@@ -76,15 +77,16 @@ def library(name: str) -> str:
         return path
     raise RuntimeError(
         f"linking needs lib{name}.so.{major}, which is not under {', '.join(roots())}; "
-        f"run `pip install 'cuda-toolkit[nvrtc,nvjitlink,cudart]=={major}.*'`"
+        f"run `pip install 'cuda-toolkit[nvrtc,nvjitlink,cudart,cccl]=={major}.*'`"
     )
 
 
 def headers() -> list[str]:
-    """The folders of the toolkit's headers, if it has any."""
-    for path in _find(_HEADER_FOLDERS, "cuda_fp16.h"):
-        return [os.path.dirname(path), os.path.join(os.path.dirname(path), "cccl")]
-    return []
+    """The folders of the toolkit's headers, of which Python packages have only some."""
+    markers = ("cuda_fp16.h", "cccl/nv/target", "nv/target")
+    found = (path.removesuffix(x) for x in markers for path in _find(_HEADER_FOLDERS, x))
+    folders = [*dict.fromkeys(found)]
+    return [*folders, *(f"{each}cccl" for each in folders)]
 
 
 def disassemble(cubin: bytes, option: str) -> str:
