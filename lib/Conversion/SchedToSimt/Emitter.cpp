@@ -116,11 +116,16 @@ LogicalResult Emitter::emit(Operation *op) {
       .Case<scf::ForOp, scf::WhileOp, scf::IfOp>(
           [&](Operation *op) { return emitControlFlow(op); })
       .Default([&](Operation *op) -> LogicalResult {
+        // Such as a fence, which every thread runs.
+        if (isa<simt::InlinePtxOp>(op) && !op->getNumOperands() &&
+            !op->getNumResults())
+          return success(b.clone(*op));
         if (op->getNumResults() == 0 || op->getNumRegions() ||
             isa<tile::EncodeOp, tile::DecodeOp>(op) ||
             !(op->hasTrait<OpTrait::Elementwise>() ||
-              isa<LLVM::GEPOp, LLVM::IntToPtrOp, simt::SpecialRegisterOp,
-                  ub::PoisonOp>(op)) ||
+              isa<LLVM::AddressOfOp, LLVM::GEPOp, LLVM::IntToPtrOp,
+                  LLVM::PtrToIntOp, simt::SpecialRegisterOp, ub::PoisonOp>(
+                  op)) ||
             isa<tile::ArrayType>(op->getResult(0).getType()))
           return op->emitOpError("is not supported in a scheduled kernel");
         emitElementwise(op);

@@ -7,6 +7,10 @@
 
 namespace smalti::tile {
 
+/// On a `tile.array`: its extents, strides and offsets are unsigned, and the
+/// offset of an element may need 64 bits.
+inline constexpr llvm::StringLiteral wideAttrName = "tile.wide";
+
 /// Replaces `load` by the gather that does the same.
 GatherOp expandLoad(LoadOp load);
 

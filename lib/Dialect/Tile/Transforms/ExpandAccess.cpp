@@ -13,7 +13,9 @@ static std::pair<Value, Value> locateBox(ImplicitLocOpBuilder &b, OpT op,
                                          RankedTensorType tile) {
   auto array = op.getArray().template getDefiningOp<ArrayOp>();
   Type index = array.getIndexType();
-  auto nsw = arith::IntegerOverflowFlags::nsw;
+  bool isWide = array->hasAttr(wideAttrName) && index.isInteger(32);
+  auto nsw = isWide ? arith::IntegerOverflowFlags::none
+                    : arith::IntegerOverflowFlags::nsw;
   Value offsets, mask;
   for (auto [dim, extent] : llvm::enumerate(tile.getShape())) {
     SmallVector<int64_t> shape(tile.getRank(), 1);
@@ -34,8 +36,13 @@ static std::pair<Value, Value> locateBox(ImplicitLocOpBuilder &b, OpT op,
         steps = arith::ExtUIOp::create(b, line, steps);
       position = b.createOrFold<arith::AddIOp>(position, steps, nsw);
     }
-    Value offset = widen(b.createOrFold<arith::MulIOp>(
-        position, splat(array.getStrides()[dim]), nsw));
+    Value factors[] = {position, splat(array.getStrides()[dim])};
+    if (isWide)
+      for (Value &factor : factors)
+        factor =
+            b.createOrFold<arith::ExtUIOp>(line.clone(b.getI64Type()), factor);
+    Value offset =
+        widen(b.createOrFold<arith::MulIOp>(factors[0], factors[1], nsw));
     offsets =
         offsets ? b.createOrFold<arith::AddIOp>(offsets, offset, nsw) : offset;
     if (op.getInBounds())
