@@ -1,2 +1,8 @@
 smalti_library(SmaltiCompiler Builder.cpp Compile.cpp CompileMain.cpp
-  Messages.cpp Metadata.cpp Module.cpp OptMain.cpp)
+  Messages.cpp Metadata.cpp Module.cpp OptMain.cpp StoredKernels.cpp
+  TileirasMain.cpp Tools.cpp)
+
+file(STRINGS ${PROJECT_SOURCE_DIR}/pyproject.toml version REGEX "^version = ")
+string(REGEX REPLACE "^version = " "" version "${version}")
+set_source_files_properties(Tools.cpp PROPERTIES
+  COMPILE_DEFINITIONS SMALTI_VERSION=${version})

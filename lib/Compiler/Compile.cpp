@@ -242,5 +242,5 @@ CompileResult smalti::compile(std::string_view text,
   Module::Impl scratch;
   Compilation compilation(&scratch.context, options);
   return std::move(compilation)
-      .run(parseModule(text, sourceName, &scratch.context));
+      .run(parseModule(text, sourceName, &scratch.context, options.arch));
 }

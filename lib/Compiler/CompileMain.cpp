@@ -1,15 +1,15 @@
 // smalti-compile: turns a file of kernels into any later stage.
 
-#include "smalti/Compiler/Compiler.h"
+#include "Tools.h"
 #include "smalti/Target/PTX/Assembler.h"
 
-#include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Process.h"
 
 using namespace llvm;
 using namespace smalti;
+
+static constexpr StringLiteral program = "smalti-compile";
 
 namespace {
 enum class Output : std::uint8_t {
@@ -23,17 +23,10 @@ enum class Output : std::uint8_t {
   Metadata
 };
 
-/// A file of the CUDA toolkit that CUDA_HOME names.
-std::string getToolkitFile(StringRef path) {
-  return (sys::Process::GetEnv("CUDA_HOME").value_or("/usr/local/cuda") + "/" +
-          path)
-      .str();
-}
-
 struct Flags {
   cl::OptionCategory category{"Options"};
   cl::cat listed{category};
-  cl::opt<std::string> input{cl::Positional, cl::desc("<file.mlir>"),
+  cl::opt<std::string> input{cl::Positional, cl::desc("<MLIR or Tile IR file>"),
                              cl::init("-"), listed};
   cl::opt<std::string> output{"o", cl::desc("The output file"),
                               cl::value_desc("file"), cl::init("-"), listed};
@@ -55,12 +48,7 @@ struct Flags {
       "assemble-for", cl::desc("The cubin's card, if newer than the arch"),
       listed};
   cl::opt<bool> host{"host", cl::desc("Compile for the emulator"), listed};
-  cl::opt<std::string> libdevice{
-      "libdevice", cl::desc("libdevice.10.bc; by default, CUDA_HOME's"),
-      cl::init(getToolkitFile("nvvm/libdevice/libdevice.10.bc")), listed};
-  cl::opt<std::string> ptxas{"ptxas",
-                             cl::desc("The assembler; by default, CUDA_HOME's"),
-                             cl::init(getToolkitFile("bin/ptxas")), listed};
+  ToolkitFlags toolkit{category};
   cl::opt<bool> debugWaits{"debug-waits",
                            cl::desc("Trap in an mbarrier wait that would hang"),
                            listed};
@@ -86,8 +74,8 @@ static CompileOptions getOptions(const Flags &flags) {
   bool isHost = flags.host || flags.emit == Output::Object;
   return {.arch = flags.arch,
           .target = isHost ? Target::Host : Target::Gpu,
-          .libdevicePath = flags.libdevice,
-          .ptxasPath = flags.ptxas,
+          .libdevicePath = flags.toolkit.libdevice,
+          .ptxasPath = flags.toolkit.ptxas,
           .assembleFor = flags.assembleFor,
           .debugWaits = flags.debugWaits,
           .verifyEachPass = flags.verifyEach,
@@ -105,30 +93,8 @@ static std::string getOutput(CompileResult &result, Output output) {
   return stage == Stage::Binary ? result.binary : result.ir[stage];
 }
 
-static void printMessage(const Message &message) {
-  static constexpr StringLiteral severities[] = {"note", "remark", "warning",
-                                                 "error"};
-  auto at = [](const SourceLocation &place) -> raw_ostream & {
-    return errs() << place.file << ':' << place.line << ':' << place.column
-                  << ": ";
-  };
-  ArrayRef<SourceLocation> chain = message.callChain;
-  bool hasPlace = !chain.empty() && chain.front().line != 0;
-  (hasPlace ? at(chain.front()) : errs() << "smalti-compile: ")
-      << severities[to_underlying(message.severity)] << ": " << message.text
-      << '\n';
-  for (const SourceLocation &caller : chain.drop_front(!chain.empty()))
-    at(caller) << "note: called from here\n";
-}
-
 static void report(const CompileResult &result, bool verbose) {
-  bool isShown = true;
-  for (const Message &message : result.messages) {
-    if (message.severity != Message::Severity::Note)
-      isShown = verbose || message.severity != Message::Severity::Remark;
-    if (isShown)
-      printMessage(message);
-  }
+  printMessages(program, result.messages, verbose);
   if (!verbose)
     return;
   errs() << result.assemblerLog;
@@ -137,15 +103,18 @@ static void report(const CompileResult &result, bool verbose) {
 }
 
 static int fail(const Twine &message) {
-  printMessage({Message::Severity::Error, message.str(), {}});
+  printMessages(program, {{Message::Severity::Error, message.str(), {}}},
+                false);
   return EXIT_FAILURE;
 }
 
 int smalti::compileMain(int argc, char **argv) {
   static Flags flags;
   cl::HideUnrelatedOptions(flags.category);
+  cl::SetVersionPrinter(printVersion);
   cl::ParseCommandLineOptions(
-      argc, argv, "Compiles tile, sched or simt kernels to PTX or a cubin\n");
+      argc, argv,
+      "Compiles Tile IR, or tile, sched or simt kernels, to PTX or a cubin\n");
   if (flags.host && flags.emit == Output::Cubin)
     return fail("the host target has no cubin");
 

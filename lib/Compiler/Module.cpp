@@ -4,6 +4,7 @@
 
 #include "smalti/Conversion/TilePipeline.h"
 #include "smalti/Dialect/Simt/SimtDialect.h"
+#include "smalti/Target/TileIR/Import.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -72,7 +73,11 @@ static const char *findDeepNesting(StringRef text) {
 }
 
 OwningOpRef<ModuleOp> smalti::parseModule(StringRef text, StringRef sourceName,
-                                          MLIRContext *context) {
+                                          MLIRContext *context,
+                                          StringRef arch) {
+  if (tileir::isBytecode(text))
+    return tileir::importBytecode(text, sourceName,
+                                  arch.empty() ? "sm_90" : arch, context);
   text.consume_front(byteOrderMark);
   // The parser needs a terminator, which a view may lack.
   auto copy = llvm::MemoryBuffer::getMemBufferCopy(text, sourceName);

@@ -19,10 +19,12 @@ inline constexpr llvm::StringLiteral byteOrderMark = "\xEF\xBB\xBF";
 /// Registers every dialect that the compiler reads or makes.
 void registerDialects(mlir::DialectRegistry &registry);
 
-/// Reads and verifies MLIR text. Returns null after reporting an error.
+/// Reads and verifies MLIR text or Tile IR bytecode, which is read for `arch`,
+/// or else for sm_90. Returns null after reporting an error.
 mlir::OwningOpRef<mlir::ModuleOp> parseModule(llvm::StringRef text,
                                               llvm::StringRef sourceName,
-                                              mlir::MLIRContext *context);
+                                              mlir::MLIRContext *context,
+                                              llvm::StringRef arch = {});
 
 std::string printModule(mlir::ModuleOp module, bool withLocations);
 

@@ -1,6 +1,8 @@
-// smalti-opt: runs any of the passes on MLIR text.
+// smalti-opt: runs any of the passes on MLIR text or Tile IR bytecode.
 
 #include "ModuleImpl.h"
+#include "Results.h"
+#include "Tools.h"
 
 #include "smalti/Conversion/SimtToHost/Passes.h"
 #include "smalti/Conversion/SimtToLLVM/Passes.h"
@@ -8,6 +10,7 @@
 #include "smalti/Conversion/TilePipeline.h"
 #include "smalti/Dialect/Simt/Transforms/Passes.h"
 #include "smalti/Target/Host/HostTarget.h"
+#include "smalti/Target/TileIR/Import.h"
 
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/FileUtilities.h"
@@ -44,9 +47,24 @@ static void registerPipelines() {
       });
 }
 
-/// Does as mlir-opt does, but lets the input start with a byte order mark.
+/// Tile IR as MLIR text, with its locations. Empty after printing an error.
+static std::string convertToText(const llvm::MemoryBuffer &input,
+                                 StringRef arch) {
+  Module::Impl scratch;
+  std::vector<Message> messages;
+  ScopedDiagnosticHandler handler(&scratch.context, [&](Diagnostic &each) {
+    appendMessages(each, messages);
+  });
+  OwningOpRef<ModuleOp> module = parseModule(
+      input.getBuffer(), input.getBufferIdentifier(), &scratch.context, arch);
+  printMessages("smalti-opt", messages, /*withRemarks=*/false);
+  return module ? printModule(*module, /*withLocations=*/true) : "";
+}
+
+/// Does as mlir-opt does, but the input may also be Tile IR, or start with a
+/// byte order mark.
 static LogicalResult runOnFile(StringRef inputName, StringRef outputName,
-                               DialectRegistry &registry) {
+                               StringRef arch, DialectRegistry &registry) {
   auto config = MlirOptMainConfig::createFromCLOptions();
   bool needsInput = !config.shouldShowDialects() && !config.shouldListPasses();
   std::string error;
@@ -58,6 +76,12 @@ static LogicalResult runOnFile(StringRef inputName, StringRef outputName,
     return failure();
   }
   StringRef text = input->getBuffer();
+  std::string converted;
+  if (tileir::isBytecode(text)) {
+    text = converted = convertToText(*input, arch);
+    if (text.empty())
+      return failure();
+  }
   text.consume_front(byteOrderMark);
   auto view =
       llvm::MemoryBuffer::getMemBuffer(text, input->getBufferIdentifier());
@@ -80,7 +104,10 @@ int smalti::optMain(int argc, char **argv) {
   DialectRegistry registry;
   registerDialects(registry);
   llvm::InitLLVM init(argc, argv);
+  static llvm::cl::opt<std::string> arch(
+      "arch", llvm::cl::desc("What Tile IR is read for; by default sm_90"));
+  llvm::cl::SetVersionPrinter(printVersion);
   auto [inputName, outputName] = registerAndParseCLIOptions(
-      argc, argv, "Runs Smalti's passes on MLIR text\n", registry);
-  return asMainReturnCode(runOnFile(inputName, outputName, registry));
+      argc, argv, "Runs Smalti's passes on MLIR text or Tile IR\n", registry);
+  return asMainReturnCode(runOnFile(inputName, outputName, arch, registry));
 }

@@ -2,6 +2,7 @@
 
 #include "smalti/Compiler/Compiler.h"
 #include "bindings.h"
+#include "smalti/Compiler/StoredKernels.h"
 
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
@@ -44,13 +45,20 @@ static nb::bytes toBytes(std::string_view data) {
   return nb::bytes(data.data(), data.size());
 }
 
+/// A file may hold any bytes where text is expected.
+static nb::str toText(const std::string &bytes) {
+  return nb::steal<nb::str>(
+      PyUnicode_DecodeUTF8(bytes.data(), Py_ssize_t(bytes.size()), "replace"));
+}
+
 static nb::tuple toTuple(const Message &message) {
   static constexpr const char *Severities[] = {"note", "remark", "warning",
                                                "error"};
   nb::list chain;
   for (const SourceLocation &place : message.callChain)
-    chain.append(nb::make_tuple(place.file, place.line, place.column));
-  return nb::make_tuple(Severities[int(message.severity)], message.text, chain);
+    chain.append(nb::make_tuple(toText(place.file), place.line, place.column));
+  return nb::make_tuple(Severities[int(message.severity)], toText(message.text),
+                        chain);
 }
 
 static void bindOptions(nb::module_ &module) {
@@ -104,10 +112,36 @@ static void bindResult(nb::module_ &module) {
       });
 }
 
+static void bindStoredKernels(nb::module_ &module) {
+  module.def("read_kernels", [](const nb::bytes &content,
+                                const std::string &name,
+                                const std::string &arch) {
+    StoredFile file =
+        readKernels({content.c_str(), content.size()}, name, arch);
+    nb::list kernels, messages;
+    for (const StoredKernel &kernel : file.kernels)
+      kernels.append(nb::make_tuple(toText(kernel.name), kernel.parameters));
+    for (const Message &message : file.messages)
+      messages.append(toTuple(message));
+    return nb::make_tuple(std::move(file.module), kernels, messages);
+  });
+  module.def("specialize", [](Module &kernels, unsigned index, nb::handle words,
+                              bool small, bool overlap) {
+    LaunchFacts facts = {.isSmall = small, .overlaps = overlap};
+    for (nb::handle word : words)
+      facts.words.push_back({nb::cast<bool>(word.attr("wanted")),
+                             nb::cast<unsigned>(word.attr("divisor")),
+                             nb::cast<bool>(word.attr("positive")),
+                             nb::cast<bool>(word.attr("one"))});
+    return specializeKernel(kernels, index, facts);
+  });
+}
+
 void smalti::python::bindCompiler(nb::module_ &module) {
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   bindOptions(module);
   bindResult(module);
+  bindStoredKernels(module);
   nb::class_<Module>(module, "Module").doc() =
       "Kernels in MLIR, ready to compile.";
   module.def(

@@ -104,12 +104,14 @@ TileArguments::TileArguments(const Signature &signature,
     : Arguments(signature.names, values.size()), stream(stream),
       signature(signature), describing(facts != nullptr) {
   size_t count = signature.parameters.size();
-  if (values.size() != count)
+  if (signature.flat ? values.size() > count : values.size() != count)
     throw nb::type_error(nb::str("kernel '{}' takes {} argument(s), but got {}")
                              .format(names.kernel.c_str(), count, values.size())
                              .c_str());
   readEach(values, [&](nb::handle value) {
-    if (nb::object found = add(signature.parameters[position], value, 0))
+    size_t index =
+        values.size() < count ? std::min(slots.size(), count - 1) : position;
+    if (nb::object found = add(signature.parameters[index], value, 0))
       facts->append(found);
   });
 }

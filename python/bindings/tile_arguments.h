@@ -26,6 +26,9 @@ struct Signature {
   std::vector<Parameter> parameters;
   /// The classes, besides Python's own, whose instances can be constants.
   nb::object constantTypes;
+  /// There is a parameter for each word that is passed, so that an array may
+  /// stand for several.
+  bool flat = false;
 };
 
 class TileArguments : public Arguments {

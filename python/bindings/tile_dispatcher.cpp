@@ -54,8 +54,9 @@ static void launch(nb::handle stream, nb::handle grid, nb::handle self,
 }
 
 static void construct(Dispatcher *self, std::string name, nb::handle parameters,
-                      nb::tuple constantTypes) {
-  Signature signature = {{std::move(name), {}}, {}, std::move(constantTypes)};
+                      nb::tuple constantTypes, bool flat) {
+  Signature signature = {
+      {std::move(name), {}}, {}, std::move(constantTypes), flat};
   for (nb::handle parameter : parameters) {
     signature.names.parameters.push_back(
         nb::cast<std::string>(parameter.attr("name")));

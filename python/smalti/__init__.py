@@ -2,5 +2,6 @@
 
 from smalti._compiled import CompiledKernel, compile
 from smalti._native import KernelFault
+from smalti._stored import load
 
-__all__ = ["CompiledKernel", "KernelFault", "compile"]
+__all__ = ["CompiledKernel", "KernelFault", "compile", "load"]

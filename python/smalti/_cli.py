@@ -43,9 +43,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def run_tool() -> None:
     """Becomes the program in the package that this script is named after."""
-    name = os.path.basename(sys.argv[0])
+    _become(os.path.basename(sys.argv[0]))
+
+
+def run_tileiras() -> None:
+    """Becomes `smalti-tileiras`, whose script may be linked under another name."""
+    _become("smalti-tileiras")
+
+
+def _become(name: str) -> None:
     path = os.path.join(os.path.dirname(__file__), "bin", name)
-    defaults = _toolkit_options() if name == "smalti-compile" else []
+    defaults = [] if name == "smalti-opt" else _toolkit_options()
     os.execv(path, [path, *defaults, *sys.argv[1:]])
 
 

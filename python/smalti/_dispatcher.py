@@ -55,8 +55,11 @@ class Dispatcher(_native.Dispatcher):
     # constants. Instances must be immutable and hashable.
     _constant_types: ClassVar[tuple[type, ...]] = (enum.Enum,)
 
-    def __init__(self, name: str, parameters: Sequence[Parameter]) -> None:
-        super().__init__(name, parameters, self._constant_types)
+    def __init__(
+        self, name: str, parameters: Sequence[Parameter], *, flat: bool = False
+    ) -> None:
+        """If `flat`, each parameter is one word, and an array may stand for several."""
+        super().__init__(name, parameters, self._constant_types, flat)
 
     def _trace(self, arguments: tuple[Facts, ...], overlap: bool, arch: str) -> Traced:
         """Emits the kernel's IR for arguments with these facts."""

@@ -55,6 +55,16 @@ class CompileResult:
     metadata: str
     timings: list[tuple[str, float]]
 
+def read_kernels(
+    content: bytes, name: str, arch: str, /
+) -> tuple[
+    Module,
+    list[tuple[str, list[str]]],
+    list[tuple[str, str, list[tuple[str, int, int]]]],
+]: ...
+def specialize(
+    module: Module, index: int, words: Sequence[Any], small: bool, overlap: bool, /
+) -> list[int]: ...
 def print_module(module: Module, /) -> str: ...
 def compile(module: Module | str, options: CompileOptions, /) -> CompileResult: ...
 def assembler_version(path: str, /) -> str | None: ...
@@ -177,6 +187,7 @@ class Dispatcher:
         name: str,
         parameters: Sequence[Parameter],
         constant_types: tuple[type, ...],
+        flat: bool,
         /,
     ) -> None: ...
     def _describe(

@@ -1,0 +1,1 @@
+smalti_tool(smalti-tileiras smalti-tileiras.cpp)
