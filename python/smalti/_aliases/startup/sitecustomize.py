@@ -151,7 +151,13 @@ def _run_the_hidden_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
-# Numba-CUDA's own finder would search for ever among the submodules of ours.
-_others = [f for f in sys.meta_path if type(f).__module__ != "_numba_cuda_redirector"]
-sys.meta_path[:] = [_Replacer(), *_others, _Supplier()]
-_run_the_hidden_sitecustomize()
+def _is_redirector(finder: object) -> bool:
+    """Numba-CUDA's own finder would search for ever among the submodules of ours."""
+    return type(finder).__module__ == "_numba_cuda_redirector"
+
+
+sys.meta_path[:] = [_Replacer(), *sys.meta_path, _Supplier()]
+try:
+    _run_the_hidden_sitecustomize()
+finally:
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not _is_redirector(finder)]
