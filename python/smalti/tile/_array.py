@@ -16,7 +16,7 @@ from smalti.tile._elementwise import unsigned_less
 from smalti.tile._enums import PaddingMode
 from smalti.tile._errors import TileTypeError
 from smalti.tile._foreign import ForeignPointer
-from smalti.tile._memory import Elements, Pointer
+from smalti.tile._memory import Elements, Pointer, aliases
 from smalti.tile._options import axis_of, constant_bool, permutation
 from smalti.tile._shapes import broadcast_all, common_shape
 from smalti.tile._tile import Operand, Shape, Tile, apply, as_tile, scalar
@@ -84,7 +84,7 @@ class Array(Composite):
         extent = last - first
         if (extent._constant or 0) < 0:
             raise TileTypeError("a slice needs start <= stop")
-        pointer = self._pointer.advanced(scaled(first, self.strides[axis]))
+        pointer = self._pointer.advanced(self._offset(first, self.strides[axis]))
         shape = (*self.shape[:axis], extent, *self.shape[axis + 1 :])
         return Array(pointer, shape, self.strides)
 
@@ -118,6 +118,17 @@ class Array(Composite):
     @property
     def _index_dtype(self) -> DType:
         return self.shape[0].dtype if self.shape else int32
+
+    @property
+    def _has_wide_offsets(self) -> bool:
+        """Whether an element's offset may not fit in the dtype of the extents."""
+        is_dense = [each._constant for each in self.strides] in ([], [1])
+        return aliases.get().any_span and self._index_dtype is int32 and not is_dense
+
+    def _offset(self, index: Tile, stride: Tile) -> Tile:
+        if self._has_wide_offsets:
+            index, stride = cast(index, int64), cast(stride, int64)
+        return scaled(index, stride)
 
     def _index(self, value: object, what: str) -> Tile:
         return cast(integer_scalar(value, what), self._index_dtype)
@@ -154,7 +165,7 @@ class Array(Composite):
             if checked:
                 whole = index if index.dtype.bitwidth > extent.dtype.bitwidth else narrow
                 masks.append(unsigned_less(whole, extent))
-            terms.append(scaled(narrow, stride))
+            terms.append(self._offset(narrow, stride))
         return Elements.at(self._pointer, _total(terms), masks)
 
 

@@ -186,6 +186,7 @@ def _address(array: Array, corner: tuple[Tile, ...]) -> list[Handle]:
         "tile.array",
         [pointer._accept(pointer), *parts],
         f"!tile.array<{array.ndim}, {pointer.stored._ir}>",
+        "tile.wide" * array._has_wide_offsets,
     )
     return [described, *(each._value() for each in corner)]
 

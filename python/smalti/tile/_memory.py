@@ -51,8 +51,10 @@ class Aliases:
     An array is named by its position among the kernel's arguments.
     """
 
-    def __init__(self, groups: dict[int, int]) -> None:
+    def __init__(self, groups: dict[int, int], any_span: bool = False) -> None:
         self.groups = groups
+        # No launch has seen the arrays, so one with 32-bit extents may be larger.
+        self.any_span = any_span
         self.written: set[int] = set()
         # An access that may go to arrays of several groups was seen, so they were
         # merged, and what was traced before it is out of date.

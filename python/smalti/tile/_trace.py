@@ -47,7 +47,7 @@ def trace(
     groups[_TABLES] = len(arrays)
     make_arguments = functools.partial(_arguments, arguments)
     while True:
-        seen = Aliases(groups)
+        seen = Aliases(groups, any_span=bool(exported_as))
         token = aliases.set(seen)
         try:
             module, symbol = trace_kernel(

@@ -14,6 +14,9 @@ import pytest
 import smalti.tile as ct
 from examples.matmul import matmul_kernel
 from smalti import _target, _toolkit, cuda
+from smalti._compiler import Job
+from smalti._dispatcher import Parameter
+from smalti.tile._replay import Replay
 from smalti.tile.compilation import (
     ArrayConstraint,
     CallingConvention,
@@ -25,6 +28,7 @@ from smalti.tile.compilation import (
     export_kernel,
     mangle_kernel_name,
 )
+from smalti.tile.compilation._facts import facts_of
 from tolerances import assert_close
 
 V1, V2 = CallingConvention.cutile_python_v1(), CallingConvention.cutile_python_v2()
@@ -135,6 +139,10 @@ def test_constants_are_equal_by_type_and_bits():
         (lambda: export(add_sum, add_sum_signature(array())), "size is annotated as a c"),
         (lambda: export(add_sum, add_sum_signature(8, 'a"b')), "cannot be a symbol"),
         (lambda: export(add_sum, add_sum_signature(8, "WARP_SZ")), "PTX reserves"),
+        (
+            lambda: export(add_sum, add_sum_signature(8, stride_lower_bound_incl=None)),
+            "negative",
+        ),
         (lambda: export(add_sum, *[add_sum_signature(8)] * 2), "two signatures"),
         (lambda: export(add_sum, add_sum_signature(8, index_dtype=ct.uint32)), "uint32"),
         (lambda: export(add_sum, add_sum_signature(8), gpu_code="sm_70"), "sm_70"),
@@ -164,6 +172,26 @@ def test_one_cubin_holds_each_signature(tmp_path, arch):
     export_kernel(add_sum, signatures, path, gpu_code=arch, output_format="cubin")
     for symbol in [mangle_kernel_name("add_sum", signatures[0]), "_small"]:
         assert f".text.{symbol}\0".encode() in path.read_bytes()
+
+
+@ct.kernel
+def last_row(x, out):
+    columns = ct.arange(16, dtype=ct.int32)
+    ct.store(out, (0, 0), ct.load(x, (4, 0), (1, 16)))
+    ct.scatter(out, (1, columns), ct.gather(x, (x.shape[0] - 1, columns)))
+    ct.store(out, (2, 0), ct.load(x.slice(0, 4, 5), (0, 0), (1, 16)))
+
+
+@pytest.mark.emulator
+def test_32_bit_extents_reach_past_32_bit_offsets():
+    x, out = np.zeros((5, 2**30), np.int8)[:, :16], np.zeros((3, 16), np.int8)
+    x[4] = np.arange(1, 17)
+    facts = (facts_of(array(ct.int8, 2), Parameter("x")),) * 2
+    target = _target.for_launch(None)
+    traced = last_row._trace(facts, False, target.arch, exported_as="last_row")
+    artifact = Job(traced.module, facts, target, last_row._make_error).build()
+    ct.launch(None, (1,), Replay(artifact, [False] * 2, traced.written), (x, out))
+    np.testing.assert_array_equal(out, [x[4]] * 3)
 
 
 def launch(cubin, symbol, grid, *arguments):

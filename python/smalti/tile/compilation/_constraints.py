@@ -29,10 +29,10 @@ class ScalarConstraint:
 class ArrayConstraint:
     """An array, passed as a pointer, then its extents, then its strides in elements.
 
-    Extents and strides are of `index_dtype`, which must also hold the offset of every
-    element. Two arrays may overlap only if they have one of `alias_groups` in common,
-    and two elements of one array only with `may_alias_internally`. The base address is
-    counted in bytes. A constant extent or stride is compiled in, and is still passed.
+    Extents and strides are of `index_dtype`. Two arrays may overlap only if they have one
+    of `alias_groups` in common, and two elements of one array only with
+    `may_alias_internally`. The base address is counted in bytes. A constant extent or
+    stride is compiled in, and is still passed.
     """
 
     dtype: DType

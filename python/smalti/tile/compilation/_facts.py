@@ -54,6 +54,12 @@ def facts_of(constraint: ParameterConstraint, parameter: Parameter) -> Facts:
     array = constraint.element if isinstance(constraint, ListConstraint) else constraint
     if array.index_dtype == uint32:
         raise refuse("cannot be indexed with uint32; use int32 or int64")
+    for stride, bound in zip(
+        array.stride_constant, array.stride_lower_bound_incl, strict=True
+    ):
+        least = bound if stride is None else stride
+        if least is None or least < 0:
+            raise refuse("cannot have a negative stride; give stride_lower_bound_incl=0")
     for axes, values, field in [
         (parameter.static_extents, array.shape_constant, "shape_constant"),
         (parameter.static_strides, array.stride_constant, "stride_constant"),
