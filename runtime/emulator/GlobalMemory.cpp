@@ -18,6 +18,10 @@ void smalti::emu::checkGlobal(const Thread &thread, const char *what,
   for (const MemoryRange &array : arrays)
     if (holds(array, address, bytes))
       return;
+  // The module's globals.
+  for (const Declared &each : thread.declared)
+    if (holds(each.range, address, bytes))
+      return;
   if (!arrays.empty())
     faultOutOfBounds(thread, what, address, bytes);
 }

@@ -56,14 +56,15 @@ static void unpackParameters(CallBuilder &b, func::FuncOp kernel) {
   kernel.setName((hostKernelPrefix + kernel.getName()).str());
 }
 
-static void declareConstants(CallBuilder &b, func::FuncOp kernel) {
+static void declareGlobals(CallBuilder &b, func::FuncOp kernel) {
   // Constants that are made from here on come before these calls.
   b.setInsertionPointToStart(&kernel.front());
   b.enterFunction(kernel.front());
   for (auto global :
        kernel->getParentOfType<ModuleOp>().getOps<LLVM::GlobalOp>())
-    if (global.getConstant() && global.getAddrSpace() != 0)
-      b.run("declareConstant",
+    if (global.getConstant() ? global.getAddrSpace() != 0
+                             : global.getAddrSpace() == 1)
+      b.run(global.getConstant() ? "declareConstant" : "declareLocal",
             {LLVM::AddrSpaceCastOp::create(b, b.getPointerType(),
                                            LLVM::AddressOfOp::create(b, global))
                  .getResult(),
@@ -111,7 +112,7 @@ static LogicalResult lowerFunction(CallBuilder &b, func::FuncOp function) {
   checkAccesses(b, function);
   if (simt::getLaunch(function)) {
     unpackParameters(b, function);
-    declareConstants(b, function);
+    declareGlobals(b, function);
   }
   auto convertAll = [&](TypeRange types) {
     return llvm::map_to_vector(types,
