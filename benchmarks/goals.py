@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from benchmarks.results import EXAMPLE, NUMBA, NVCC, OURS, TILEIRAS, Results, Row
+from benchmarks.results import EXAMPLE, NATIVE, NUMBA, NVCC, OURS, TILEIRAS, Results, Row
 
 
 class Goal(NamedTuple):
@@ -137,6 +137,15 @@ GOALS = [
         "cutile-compile",
         _share_of(TILEIRAS),
         1,
+    ),
+    _at_most("samples that fail with the stand-in", "stand-in-scripts", _failed, 0),
+    Goal(
+        "the stand-in against our launcher, worst",
+        "stand-in",
+        _against(NATIVE),
+        0.8,
+        0.95,
+        combine=min,
     ),
     Goal("thread kernels against nvcc, mean", "threads", _against(NVCC), 0.97, 1.05),
     Goal("thread kernels against Numba-CUDA, mean", "threads", _against(NUMBA), 1.10),

@@ -25,6 +25,7 @@ TITLES = {
     "cutile": "The examples under Smalti and under tileiras",
     "cutile-compile": "Compiling to a cubin, in processor time",
     "samples": "The kernels of cuTile's samples",
+    "stand-in": "The same under cuTile's launcher, with Smalti as tileiras",
     "threads": "Thread kernels",
     "thread-launch": "Launching a thread kernel",
     "thread-compile": "Compiling thread kernels",

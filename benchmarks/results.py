@@ -12,6 +12,7 @@ TILEIRAS = "tileiras"
 NUMBA = "Numba-CUDA"
 NVCC = "nvcc"
 EXAMPLE = "our example"
+NATIVE = "our launcher"
 _FORMAT = 1
 # A rate is work over seconds, in these multiples. A time is seconds in these.
 _RATES = {"TFLOP/s": 1e12, "GB/s": 1e9}

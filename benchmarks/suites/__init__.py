@@ -15,6 +15,8 @@ SUITES = {
     "cutile-compile": "cold:against_tileiras",
     "sample-scripts": "samples:scripts",
     "samples": "samples:kernels",
+    "stand-in-scripts": "stand_in:scripts",
+    "stand-in": "stand_in:kernels",
     "threads": "threads:threads",
     "thread-launch": "launch:threads",
     "thread-compile": "cold:against_numba",

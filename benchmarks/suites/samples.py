@@ -42,15 +42,17 @@ SCRIPTS = [
     "VectorAddition",
 ]
 ROWS, COLUMNS = 16384, 8192
+ALIASES = {"cuda.tile": ct, "cuda.tile.tune": ct.tune}
+_SMALTI_RUN = (sys.executable, "-m", "smalti", "run")
 
 
-def scripts(worker: Worker) -> None:
-    if not (folder := _folder(worker)):
+def scripts(worker: Worker, python: Sequence[str] = _SMALTI_RUN) -> None:
+    if not (folder := folder_of(worker)):
         return
     rows = [Row(name, "") for name in SCRIPTS]
     wanted = worker.plan(rows)
     with ThreadPoolExecutor(len(rows)) as pool:
-        runs = {name: pool.submit(_run_script, folder, name) for name in wanted}
+        runs = {name: pool.submit(_run_script, python, folder, name) for name in wanted}
         for row in (row for row in rows if row.case in wanted):
             step = Step(row.case, row.case, 120)
             passed = worker.attempt(step, runs[row.case].result)
@@ -60,24 +62,24 @@ def scripts(worker: Worker) -> None:
 
 
 def kernels(worker: Worker) -> None:
-    if not (folder := _folder(worker)):
+    if not (folder := folder_of(worker)):
         return
     sys.path.append(str(folder))
     sys.modules.setdefault("cuda", ModuleType("cuda"))
-    sys.modules |= {"cuda.tile": ct, "cuda.tile.tune": ct.tune}
-    cases = [*_products(), *_attention(), _experts(), *_elementwise(), *_norms()]
+    sys.modules |= ALIASES
+    cases = [*products(), *attention_cases(), _experts(), *_elementwise(), *_norms()]
     compare(worker, cases)
 
 
-def _folder(worker: Worker) -> Path | None:
+def folder_of(worker: Worker) -> Path | None:
     folder: Path | None = worker.options.samples
     if not folder:
         print("   left out: it needs --samples, the `samples` folder of cutile-python")
     return folder and folder.resolve()
 
 
-def _run_script(folder: Path, name: str) -> None:
-    command = [sys.executable, "-m", "smalti", "run", f"{name}.py", "--correctness-check"]
+def _run_script(python: Sequence[str], folder: Path, name: str) -> None:
+    command = [*python, f"{name}.py", "--correctness-check"]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     if result.returncode or "Correctness check passed" not in result.stdout:
         print(result.stderr[-2000:], file=sys.stderr)
@@ -106,7 +108,7 @@ def _sample(
     return [candidate("", {}, lambda: ct.launch(None, grid, kernel, arguments))]
 
 
-def _products() -> Iterator[Case]:
+def products() -> Iterator[Case]:
     n, tiles = 4096, (128, 256, 64)
     a, b, out = random(n, n), random(n, n), empty(n, n)
     for name, kernel, blocks in [
@@ -141,7 +143,7 @@ def _product(a: torch.Tensor, b: torch.Tensor) -> list[torch.Tensor]:
     return [a.float() @ b.float()]
 
 
-def _attention() -> Iterator[Case]:
+def attention_cases() -> Iterator[Case]:
     for size, causal in [(64, False), (64, True), (128, False), (128, True)]:
         case = attention.forward_case(size, causal, 4096, [(128, 128)])
         [[launch]] = [each.launches for each in case.sides[OURS]]
