@@ -1,9 +1,11 @@
 """What the trace of a thread kernel knows and gathers, besides its IR."""
 
+import os
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from smalti.cuda.types import Type
+from smalti.frontend.scopes import Frame
 
 # An exception's class and arguments, and the function, file and line that raise it.
 Raised = tuple[type[BaseException], tuple[Any, ...], tuple[str, str, int]]
@@ -47,6 +49,8 @@ class Context:
         # Why the arithmetic of a line is in float64, by file and line.
         self.widened: dict[tuple[str, int], str] = {}
         self.functions: dict[object, Any] = {}
+        # The error and its frame, for each function that turned out to need literals.
+        self.refused: dict[object, tuple[Exception, Frame]] = {}
         self.open_functions: list[Any] = []  # Those that are being traced.
 
 
@@ -62,3 +66,8 @@ def current() -> Context:
 
 def options() -> Settings:
     return current().settings
+
+
+def is_library(frame: Frame) -> bool:
+    """Whether the frame's function is one of the language's own, and not the user's."""
+    return frame.source.filename.startswith(os.path.dirname(__file__) + os.sep)

@@ -56,10 +56,8 @@ def call(
 ) -> Any:
     """Literals are passed at run time, unless the function needs to know them."""
     emit = emitter()
-    caller, attempt = (
-        emit.frame,
-        functools.partial(_call, closure, variables, settings, result_type),
-    )
+    caller = emit.frame
+    attempt = functools.partial(_call, closure, variables, settings, result_type)
     try:
         try:
             return attempt(kept=(float,) if settings.weak_literals else ())
@@ -124,15 +122,14 @@ def _call(
     arguments = tuple(variables[name] for name in names)
     pattern, described = describe(arguments)
     key = (closure.outer, described, settings, result_type)
+    if key in context.refused:  # Or each caller in a chain would double the tries.
+        error, emit.frame = context.refused[key]
+        raise error
     if (callee := context.functions.get(key)) is None:
         callee = _outline(key, closure, dict(zip(names, pattern, strict=True)))
-    if (
-        callee.shares
-        and not callee.recurses
-        and int not in kept
-        and _holds(arguments, (int,))
-    ):
-        # In Numba, a function has its own shared arrays for each integer literal.
+    # In Numba, a function has its own shared arrays for each integer literal.
+    is_apart = callee.shares and not callee.recurses and _holds(arguments, (int,))
+    if is_apart and int not in kept:
         return _call(closure, variables, settings, result_type, (int, *kept))
     context.shares |= callee.shares
     if callee.body is None:
@@ -178,7 +175,9 @@ def _outline(key: Any, closure: Closure, parameters: dict[str, Any]) -> Outlined
                 return callee
             forget_callees()
         raise TypingError(f"the type of {closure.source.name}()'s result keeps changing")
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, RequireLiteralValue):
+            context.refused[key] = error, emitter().frame
         if callee.recurses:
             forget_callees()
         del context.functions[key]
@@ -227,9 +226,10 @@ def _trace(
         callee.shares = current().shares
         if settled:
             holes = values.holes(pattern)
-            returned = result is not NEVER
-            handles = values.flatten(pattern, result) if returned else None
-            handles = values.placeholders(pattern) if handles is None else handles
+            if result is NEVER:
+                handles = values.placeholders(pattern)
+            else:
+                handles = values.flatten(pattern, result)
             callee.body = emit.end_function(handles, [each._ir_type() for each in holes])
     return settled
 

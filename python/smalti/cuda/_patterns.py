@@ -4,7 +4,7 @@ import enum
 from typing import Any
 
 from smalti.cuda import _memory, _texts, types
-from smalti.cuda._context import current, options
+from smalti.cuda._context import current, is_library, options
 from smalti.cuda._conversions import unify
 from smalti.cuda._values import (
     NOWHERE,
@@ -146,5 +146,5 @@ _WEAKENING = (types.float32, types.float16, types.bfloat16, types.complex64)
 def note_float64(reason: str) -> None:
     """Remembers for `explain` that the user's current line leaves float32."""
     frame = emitter().frame
-    if not frame.source.filename.startswith(__file__.removesuffix("_patterns.py")):
+    if not is_library(frame):
         current().widened.setdefault((frame.source.filename, frame.node.lineno), reason)

@@ -2,7 +2,7 @@
 
 from typing import Any, NoReturn
 
-from smalti.cuda._context import current
+from smalti.cuda._context import current, is_library
 from smalti.cuda._registry import builtin
 from smalti.frontend.branches import condition_handle
 from smalti.frontend.emitter import emitter
@@ -36,11 +36,8 @@ def _end_thread(kind: type[BaseException], arguments: tuple[Any, ...]) -> None:
         emit.ops("simt.exit", ())
         return
     frame = emit.frame
-    while frame.caller is not None and frame.source.filename.startswith(_PACKAGE):
+    while frame.caller is not None and is_library(frame):
         frame = frame.caller
     place = (frame.source.name, frame.source.filename, frame.node.lineno)
     context.exceptions.append((kind, arguments, place))
     emit.ops("simt.raise", (), (), f"code = {len(context.exceptions)} : i32")
-
-
-_PACKAGE = __file__.removesuffix("_raising.py")

@@ -94,3 +94,12 @@ def test_an_error_shows_the_chain_of_calls():
 
     with pytest.raises(errors.TypingError, match=r"(?s)in kernel.*in outer.*in inner"):
         on_device(outer, [1])
+
+
+def test_a_missing_constant_deep_in_a_chain_of_calls_is_found_quickly(tmp_path):
+    links = [f"def f{i}(x, k): return f{i - 1}(x, 1)" for i in range(1, 61)]
+    last = "def f0(x, k): return cuda.local.array(x, 'int8')[k]"
+    (tmp_path / "chain.py").write_text("\n".join([last, *links]))
+    first = runpy.run_path(str(tmp_path / "chain.py"), {"cuda": cuda})["f60"]
+    with pytest.raises(errors.RequireLiteralValue, match=r"line 1, in f0"):
+        on_device(first, [1], [1])
