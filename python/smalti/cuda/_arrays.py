@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from smalti.cuda import types
+from smalti.cuda import _copying, types
 from smalti.cuda._casts import cast, select, unwrap
 from smalti.cuda._context import options
 from smalti.cuda._memory import load, offset_by, size_of, store
@@ -209,7 +209,7 @@ def _set(container: Any, key: Any, value: Any) -> Any:
         if isinstance(value, Array) and not value.shape:
             value = value[()]
         return store(element_pointer(container, keys), kind.dtype, value, kind.aligned)
-    return assign(_get(container, key), value)
+    return _copying.assign(_get(container, key), value)
 
 
 def _place_in(pointer: Pointer, key: Any) -> Any:
@@ -257,28 +257,6 @@ def each_index(shape: Sequence[Any], body: Callable[[tuple[Any, ...]], None]) ->
         emit.ops("scf.for", bounds, regions=[block])
 
     nest(())
-
-
-def assign(target: Array, source: Any) -> None:
-    """`target[...] = source`, which may be a scalar, a tuple or an array."""
-    kind, message = target.type, "cannot assign slice from input of different size"
-    if isinstance(source, tuple) and target.shape:
-        raise_if(target.shape[0] != len(source), ValueError, message)
-        for position, item in enumerate(source):
-            target[position] = item
-        return
-    if isinstance(source, Array):
-        source = broadcast(source, target.shape, message)
-
-    def write(indices: tuple[Any, ...]) -> None:
-        value = source
-        if isinstance(source, Array):
-            value = load(
-                element_at(source, indices), source.type.dtype, source.type.aligned
-            )
-        store(element_at(target, indices), kind.dtype, value, kind.aligned)
-
-    each_index(target.shape, write)
 
 
 def broadcast(array: Array, shape: tuple[Any, ...], message: str) -> Array:

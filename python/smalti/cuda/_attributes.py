@@ -10,8 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from smalti.cuda import _overloads, types
-from smalti.cuda._arrays import field_view, slice_indices
+from smalti.cuda import _arrays, _overloads, types
 from smalti.cuda._casts import bitcast, cast, retyped, unwrap
 from smalti.cuda._context import current
 from smalti.cuda._memory import constant_data, contiguous, load
@@ -116,7 +115,7 @@ def get(owner: Any, name: str) -> Any:
     if isinstance(kind, types.Optional):
         return get(unwrap(owner), name)
     if isinstance(owner, Array) and name in getattr(kind.dtype, "fields", ()):
-        return field_view(owner, name)
+        return _arrays.field_view(owner, name)
     if isinstance(owner, tuple | enum.Enum) and hasattr(owner, name):
         return freeze(getattr(owner, name))
     if (found := _overloads.numba_member(owner, name)) is not NotImplemented:
@@ -128,7 +127,7 @@ def _of_host_object(owner: Any, name: str) -> Any:
     if isinstance(owner, types.Type) and name in ("type", "kind", "itemsize"):
         return owner if name == "type" else getattr(as_dtype(owner), name)
     if isinstance(owner, slice) and name == "indices":
-        return MethodType(slice_indices, owner)
+        return MethodType(_arrays.slice_indices, owner)
     if name == "from_buffer" and type(owner).__name__ == "FFI":
         return _from_buffer
     if isinstance(owner, ModuleType | type):

@@ -93,6 +93,10 @@ def unwrap(optional: _values.Aggregate) -> Any:
 
 def _between_reals(value: _values.Scalar, target: Any) -> Any:
     source, number, make = value.type, value.constant, _values.make
+    if isinstance(number, float) and isinstance(target, types.Integer):
+        # The GPU saturates, and has no narrower result than 16 bits.
+        wide = types.Integer.from_bitwidth(max(target.bitwidth, 16), target.signed)
+        number = 0 if math.isnan(number) else min(max(number, wide.minval), wide.maxval)
     if number is not None and _folds(number, target):
         return _values.constant(number, target)
     if source is types.bfloat16:
@@ -107,6 +111,9 @@ def _between_reals(value: _values.Scalar, target: Any) -> Any:
         return make(f"arith.{name}", target, value, zero, attributes=predicate)
 
     if isinstance(target, types.Integer):
+        if source in types.real_domain and target.bitwidth == 8:
+            wide = types.Integer.from_bitwidth(16, target.signed)
+            return cast(cast(value, wide), target)
         if isinstance(source, types.Float):
             if source is types.float16:  # Numba rounds these, and truncates the others.
                 value = make("math.roundeven", types.float32, cast(value, types.float32))
@@ -133,8 +140,6 @@ def _is_signed(kind: Type) -> bool:
 
 def _folds(number: _values.Number, target: Any) -> bool:
     """Whether Python converts this constant just as the device would."""
-    if isinstance(target, types.Integer) and isinstance(number, float):
-        return math.isfinite(number) and target.minval <= number <= target.maxval
     if isinstance(target, _FLOATS):
         return target.bitwidth > 8 and (isinstance(number, float) or abs(number) < 2**53)
     return True

@@ -39,6 +39,7 @@ class Context:
         self.reports = settings.debug
         self.exceptions: list[Raised] = []
         self.cooperative = False
+        self.disjoint = False  # No array that the kernel writes overlaps another.
         self.links: list[Any] = []
         # Device arrays whose addresses are compiled in, and which must stay alive.
         self.captured: list[Any] = []

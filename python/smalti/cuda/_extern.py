@@ -19,7 +19,15 @@ from smalti.cuda._patterns import hole_of, origins_of, zero_of
 from smalti.cuda._raising import raise_if
 from smalti.cuda._registry import implements
 from smalti.cuda._typeof import normalize_signature
-from smalti.cuda._values import POINTER, Aggregate, Array, Scalar, as_value
+from smalti.cuda._values import (
+    NOWHERE,
+    POINTER,
+    Aggregate,
+    Array,
+    Pointer,
+    Scalar,
+    as_value,
+)
 from smalti.cuda.errors import KernelRuntimeError
 from smalti.frontend import values
 from smalti.frontend.emitter import emitter
@@ -142,18 +150,24 @@ def _spread(value: Any) -> list[Handle]:
     return [(cast(value, types.uint8) if value.type is types.boolean else value).handle]
 
 
-def gather(kind: types.Type, take: Callable[[str], Handle]) -> Any:
+def gather(
+    kind: types.Type, take: Callable[[str], Handle], origins: frozenset[int] = NOWHERE
+) -> Any:
     """The inverse of `_spread`. `take` gives the next IR value, of a given type."""
     if isinstance(kind, types.Array):
         for unused in (POINTER, POINTER, "i64", "i64"):
             take(unused)
-        data = values.fill(hole_of(types.voidptr), lambda _: take(POINTER))
+        data = Pointer(types.voidptr, take(POINTER), origins)
         axes = tuple(Scalar(types.int64, take("i64")) for _ in range(2 * kind.ndim))
         return array_of(kind, data, axes[: kind.ndim], axes[kind.ndim :])
     if isinstance(kind, types.BaseTuple):
-        return tuple.__new__(kind.instance_class, [gather(each, take) for each in kind])
+        return tuple.__new__(
+            kind.instance_class, [gather(each, take, origins) for each in kind]
+        )
     if kind._fields is not None:
-        return Aggregate(kind, tuple(gather(x, take) for x in kind._fields.values()))
+        return Aggregate(
+            kind, tuple(gather(x, take, origins) for x in kind._fields.values())
+        )
     if kind is types.boolean:
         return cast(Scalar(types.uint8, take("i8")), kind)
     if isinstance(kind, types.Omitted | types.Literal):

@@ -24,6 +24,8 @@ from smalti.frontend.flow import parameter_names
 
 Declared = tuple[tuple[types.Type, ...], types.Type | None]
 
+_HOST_MODULES = ("smalti.cuda._host_", "smalti.cuda.cudadrv.")
+
 _OPERATORS = {
     divmod,
     *(getattr(operator, x) for x in operator.__all__ if hasattr(operator, f"__{x}__")),
@@ -85,7 +87,8 @@ def call(callee: Any, /, *arguments: Any, **keywords: Any) -> Any:
 
     # What Numba has compiled for the CPU keeps its Python function.
     function = getattr(getattr(callee, "_dispatcher", callee), "py_func", callee)
-    if isinstance(function, FunctionType) and not is_known:
+    is_host_api = str(getattr(function, "__module__", "")).startswith(_HOST_MODULES)
+    if isinstance(function, FunctionType) and not is_known and not is_host_api:
         if not getattr(callee, "_can_compile", True):
             raise TypingError(
                 f"{function.__name__}() has signatures for the CPU alone; give them to "

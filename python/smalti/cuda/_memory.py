@@ -79,6 +79,14 @@ def offset_by(pointer: _values.Pointer, count: Any) -> _values.Pointer:
     return moved
 
 
+def allocate(op: str, size: int, alignment: int) -> _values.Pointer:
+    """Emits `simt.local_array` or `simt.shared_array`, which is an origin of its own."""
+    attributes = f"bytes = {size} : i64, alignment = {alignment} : i64"
+    handle = emitter().op(op, (), _values.POINTER, attributes)
+    origin = -id(emitter().frame.node)  # The same when a loop is traced again.
+    return _values.Pointer(types.voidptr, handle, frozenset({origin}))
+
+
 def constant_data(data: bytes, alignment: int) -> _values.Pointer:
     """The address of a read-only copy of `data`."""
     emit, key = emitter(), (data, alignment)
@@ -88,7 +96,8 @@ def constant_data(data: bytes, alignment: int) -> _values.Pointer:
             attributes = f'data = "{text}", alignment = {alignment} : i64'
             handle = emit.op("simt.constant_data", (), _values.POINTER, attributes)
         emit.function.constants[key] = handle
-    return _values.Pointer(types.voidptr, emit.function.constants[key])
+    handle = emit.function.constants[key]
+    return _values.Pointer(types.voidptr, handle, frozenset({-handle}))
 
 
 def _stored_as(kind: Any) -> Type:
@@ -166,8 +175,7 @@ def as_characters(text: Any, kind: types.CharSeq | types.UnicodeCharSeq) -> Any:
     if type(source) is not type(kind):
         raise TypingError(f"cannot convert {source} to {kind}")
     room = type(kind)(max(source.count, kind.count))
-    attributes = f"bytes = {size_of(room)} : i64, alignment = 4 : i64"
-    scratch = _values.make("simt.local_array", types.voidptr, attributes=attributes)
+    scratch = allocate("simt.local_array", size_of(room), 4)
     store(scratch, room, "" if wide else b"")
     store(scratch, source, text)
     return load(scratch, kind)

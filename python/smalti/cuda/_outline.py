@@ -14,7 +14,7 @@ from typing import Any
 from smalti.cuda import _patterns, types
 from smalti.cuda._casts import cast
 from smalti.cuda._context import Settings, current
-from smalti.cuda._values import NOWHERE, Pointer, Value, type_of
+from smalti.cuda._values import Pointer, Value, type_of
 from smalti.cuda.errors import RequireLiteralValue, TypingError
 from smalti.frontend import statements, values
 from smalti.frontend.closures import Closure
@@ -138,7 +138,8 @@ def _call(
             raise UnreachableError
 
     def in_caller(origins: Any) -> frozenset[int]:
-        return NOWHERE.union(*(_patterns.origins_of(passed[at]) for at in origins))
+        given = (_patterns.origins_of(passed[at]) for at in origins if at >= 0)
+        return frozenset(-1 for at in origins if at < 0).union(*given)
 
     context.written |= in_caller(callee.written)
     operands = values.flatten(pattern, arguments)
@@ -213,6 +214,7 @@ def _trace(
             parameters, lambda hole: emit.function_parameter(hole._ir_type())
         )
         result = run_body(frame)
+        written = {each for each in written if each >= 0}
         guess, pattern = callee.result, values.detach(result, 0)
         if callee.recurses and guess is not NEVER:
             pattern = guess if result is NEVER else _join_results(name, guess, pattern)

@@ -2,7 +2,7 @@
 
 import contextlib
 import importlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -61,13 +61,13 @@ def trace(
         if facts is None:
             facts, context.reports = ThreadFacts((), ()), False
             parameters = _Parameters(facts)
-            arguments = [_extern.gather(each, _kernel_parameter) for each in argtypes]
+            arguments = _foreign_parameters(argtypes, _kernel_parameter)
         else:
             parameters = _Parameters(facts)
             arguments = [parameters.add(each) for each in argtypes]
         if context.reports:
             emit.function_parameter(_GLOBAL_POINTER, "simt.exception_record")
-        context.result_type = types.none
+        context.result_type, context.disjoint = types.none, not facts.overlap
         _run(function, arguments)
         # The launch compares only the arrays among the arguments.
         disjoint = not (facts.overlap or context.captured or parameters.has_pointers)
@@ -94,7 +94,7 @@ def trace_device(
         itself = JitFunction(function, options, [(tuple(argtypes), restype)])
         context.unbound[function.__name__] = itself
         place = emit.function_parameter(POINTER) if abi == "numba" else None
-        arguments = [_extern.gather(each, emit.function_parameter) for each in argtypes]
+        arguments = _foreign_parameters(argtypes, emit.function_parameter)
         result = _run(function, arguments)
         if result is _outline.NEVER:
             result = zero_of(restype or types.none)
@@ -131,6 +131,11 @@ def in_context(context: Context) -> Iterator[None]:
         _context.active.reset(token)
 
 
+def _foreign_parameters(kinds: Sequence[Type], take: Callable[[str], int]) -> list[Any]:
+    """Nothing is known of another caller's arrays, so they all have one origin."""
+    return [_extern.gather(each, take, frozenset({0})) for each in kinds]
+
+
 def _run(function: FunctionType, arguments: list[Any]) -> Any:
     frame = emitter().frame
     frame.variables |= Closure.of(function).bind(arguments, {})
@@ -141,7 +146,7 @@ def _traced(emit: Emitter, context: Context, symbol: str, result: Type) -> Trace
     return Traced(
         finish(emit, context.arch),
         symbol,
-        tuple(sorted(context.written)),
+        tuple(sorted(each for each in context.written if each >= 0)),
         context.cooperative,
         tuple(context.exceptions),
         tuple(context.links),

@@ -119,7 +119,10 @@ class Scalar(Value, Leaf):
 
 
 class Pointer(Scalar):
-    """An address, which may be derived from the function's parameters `origins`."""
+    """An address, and the `origins` from which it may be derived, if they are known.
+
+    An origin is the position of a parameter, or a negative number for an allocation.
+    """
 
     __slots__ = ("origins",)
 

@@ -69,6 +69,7 @@ def test_debug_checks_bounds(index):
         ("cuda.local.array(2**40, np.int8)", "over the limit"),
         ("cuda.local.array(2, np.int8, alignment=12)", "a power of two"),
         ("np.zeros(3)", r"cannot call zeros\(\)"),
+        ("cuda.to_device(a)", r"cannot call to_device\(\)"),
         ("a[0] = 2**64", "does not fit in 64 bits"),
         ("return 1", "must have a void return type"),
         ("forever(n)", "no path that returns without recursing"),

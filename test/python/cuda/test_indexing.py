@@ -7,6 +7,7 @@ import itertools
 import numpy as np
 import pytest
 
+import smalti
 from smalti import cuda
 from smalti.cuda import types
 from threads import assert_like_numpy, on_device
@@ -48,6 +49,15 @@ def iteration(a, out):
     out[6] = first - second
 
 
+def overlapping_assignment(a, out):
+    a[0, 0, 1:] = a[0, 0, :-1]
+    a[1, :-1, 1:] = a[1, 1:, :-1]
+    a[1:, 2:] = a[:-1, :2]
+    a[2, ::-1] = a[2]
+    a[0, :, :4] = a[0, :, :4].T
+    a[:, :, 3] = a[1, :, 3]
+
+
 def swapped_in_a_loop(a, out):
     source, target = a[0, 0], a[1, :, 1]
     for _ in range(3):
@@ -57,11 +67,48 @@ def swapped_in_a_loop(a, out):
 
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize(
-    "function", [negative_indices, views, slice_assignment, iteration, swapped_in_a_loop]
+    "function",
+    [
+        negative_indices,
+        views,
+        slice_assignment,
+        overlapping_assignment,
+        iteration,
+        swapped_in_a_loop,
+    ],
 )
 def test_agrees_with_numpy(function, order):
     a = np.arange(60).reshape(3, 4, 5).copy(order)
     assert_like_numpy(function, a, np.zeros(8, np.int64))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_large_array_is_shifted_onto_itself(order):
+    def shift(a):
+        a[1:, :-2] = a[:-1, 2:]
+        a[-2::-1] = a[:0:-1]
+        a[:, ::2] = a[:, 1::2]
+
+    assert_like_numpy(shift, np.arange(1200).reshape(30, 40).copy(order))
+
+
+@pytest.mark.emulator
+def test_a_large_overlap_with_other_strides_is_refused():
+    @cuda.jit
+    def reverse(a):
+        a[:] = a[::-1]
+
+    with pytest.raises(smalti.KernelFault, match="copy it through another array"):
+        reverse[1, 1](np.zeros(200))
+
+
+def test_a_copy_to_a_local_array_stays_in_registers():
+    def total(a):
+        row = cuda.local.array(4, np.float32)
+        row[:] = a[1]
+        a[0, 0] = row[0] + row[3]
+
+    assert ".local" not in cuda.compile_ptx(total, "void(f4[:, :])", cc=(9, 0))[0]
 
 
 def test_slices_clamp_as_in_python():
@@ -107,6 +154,8 @@ def test_records(align):
 def test_a_store_casts_silently():
     values = on_device(lambda x: x, [300.7, -1.9], dtype=np.int16)
     assert values.tolist() == [300, -1]
+    assert on_device(lambda x: x, [300.0, -1.0], dtype=np.uint8).tolist() == [44, 0]
+    assert on_device(lambda _: np.int32(1e20), [0])[0] == 2**31 - 1
     assert on_device(lambda x: x, [256, 0], dtype=bool).tolist() == [True, False]
 
 
@@ -143,6 +192,19 @@ def test_shared_local_and_constant_arrays():
     out = np.zeros((4, 4), np.int64)
     kernel[1, 4, 0, 24](out)
     assert out.T.tolist() == [[4, 2, 3, 1], [3, 2, 1, 0], [0, 1, 2, 3], [6] * 4]
+
+
+def test_a_loop_carries_an_array_that_it_makes():
+    def function(n):
+        kept = cuda.local.array(1, np.int64)
+        kept[0] = 7
+        for i in range(n):
+            made = cuda.local.array(1, np.int64)
+            made[0] = i
+            kept = made
+        return kept[0]
+
+    assert on_device(function, [0, 3]).tolist() == [7, 2]
 
 
 def test_globals_freeze_but_device_arrays_are_referred_to():
