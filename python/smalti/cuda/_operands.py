@@ -55,7 +55,8 @@ def dtype_of(kind: types.Type) -> np.dtype:
     """The dtype of an array of `kind`, or of `kind` itself if it is an array."""
     if isinstance(kind, types.Array | types.EnumMember):
         kind = kind.dtype
-    return np.dtype(_typeof.as_dtype(kind))
+    dtype: np.dtype = _typeof.as_dtype(kind)
+    return dtype
 
 
 def describe(dtypes: Any) -> str:

@@ -60,7 +60,7 @@ class Overload:
         _registered[callee].append(self)
 
     def _choose(self, *kinds: types.Type, **named: types.Type) -> Any:
-        if self.is_numbas or _uses_numbas_types(self.choose):
+        if _expects_numbas_types(self.choose, self.is_numbas):
             kinds = tuple(map(_as_numba_type, kinds))
             named = {name: _as_numba_type(kind) for name, kind in named.items()}
         found = self.choose(*kinds, **named)
@@ -178,7 +178,7 @@ def _adopt(template: Any) -> Overload:
     return Overload(template._overload_func, *settings, is_numbas=True)
 
 
-def _uses_numbas_types(function: Callable[..., Any]) -> bool:
+def _expects_numbas_types(function: Callable[..., Any], by_default: bool) -> bool:
     """Whether it compares types with those of an installed Numba, and not with ours."""
     if _numba_registry() is None:
         return False
@@ -192,7 +192,7 @@ def _uses_numbas_types(function: Callable[..., Any]) -> bool:
     pairs = itertools.pairwise(name for _, name in reads)
     ours = ("cuda", "types") in pairs or any(x.startswith(types.__name__) for x in homes)
     pattern = r"numba(\.core)?(\.types.*)?"
-    return not ours and any(re.fullmatch(pattern, each) for each in homes)
+    return not ours and (by_default or any(re.fullmatch(pattern, x) for x in homes))
 
 
 def _as_numba_type(kind: Any) -> Any:
