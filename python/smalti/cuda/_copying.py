@@ -120,7 +120,7 @@ def _buffer_for(source: Any) -> Array:
     kind = types.Array(source.type.dtype, source.type.ndim, "C")
     size = functools.reduce(operator.mul, source.shape, size_of(kind.dtype))
     message = (
-        "a slice is assigned an array that overlaps it, has other strides and is over "
+        "a slice is assigned an array that overlaps it, has another layout and is over "
         f"{_MAX_BUFFERED_BYTES} bytes; copy it through another array"
     )
     fits = as_value(size <= _MAX_BUFFERED_BYTES).handle
