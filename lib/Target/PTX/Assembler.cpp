@@ -1,5 +1,9 @@
 // Runs ptxas and reads its log.
 //
+// ptxas sets itself up for most of a small kernel's time, and only then opens
+// its input. So it is started at once, on an empty file whose lease holds it at
+// that point until the PTX has been written.
+//
 // nvJitLink would spare a process, but it always assembles relocatable code, in
 // which setmaxnreg is ignored.
 
@@ -14,7 +18,6 @@
 #include <csignal>
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -27,55 +30,83 @@ static std::string readFile(const Twine &path) {
   return file ? (*file)->getBuffer().str() : "";
 }
 
+/// ptxas touches some 20 MB of fresh heap. In huge pages, that takes a fifth
+/// less of a small kernel's time.
+static constexpr StringLiteral heapSettings =
+    "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.top_pad=16777216";
+
 ptx::Assembler::Assembler(StringRef program, ArrayRef<StringRef> options)
-    : program(program) {
-  startError = start(options);
+    : program(program), options(options.begin(), options.end()) {
+  startError = sys::fs::createUniqueDirectory("smalti", folder);
+  if (startError) {
+    folder.clear();
+    return;
+  }
+  startError = sys::fs::openFileForWrite(folder + "/ptx", input);
+  // With no owner, the file sends no signal when ptxas comes to open it.
+  if (!startError && fcntl(input, F_SETLEASE, F_WRLCK) == 0 &&
+      fcntl(input, F_SETOWN, 0) == 0)
+    startError = start();
 }
 
 ptx::Assembler::~Assembler() {
-  if (process) {
-    kill(process, SIGKILL);
-    wait();
-  }
+  stop();
   if (input >= 0)
     close(input);
   if (!folder.empty())
     std::ignore = sys::fs::remove_directories(folder);
 }
 
-std::error_code ptx::Assembler::start(ArrayRef<StringRef> options) {
-  SmallString<64> created;
-  if (std::error_code error = sys::fs::createUniqueDirectory("smalti", created))
-    return error;
-  folder = created;
-  // Unlike a pipe, a socket raises no signal if ptxas dies, and can be ended
-  // even if a forked process holds a copy of it.
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    return errnoAsErrorCode();
-  input = ends[0];
-  scope_exit closeEnd([&] { close(ends[1]); });
+void ptx::Assembler::stop() {
+  if (process) {
+    kill(process, SIGKILL);
+    wait();
+  }
+}
 
-  std::vector<std::string> words = {program, "-", "-o",
+std::error_code ptx::Assembler::start() {
+  std::vector<std::string> words = {program, (folder + "/ptx").str(), "-o",
                                     (folder + "/cubin").str()};
-  words.insert(words.end(), options.begin(), options.end());
+  llvm::append_range(words, options);
   SmallVector<char *> arguments;
   for (std::string &word : words)
     arguments.push_back(word.data());
   arguments.push_back(nullptr);
+  std::string heap = heapSettings.str();
+  SmallVector<char *> variables = {heap.data()};
+  for (char **variable = environ; variable && *variable; ++variable)
+    variables.push_back(*variable);
+  variables.push_back(nullptr);
+
   std::string log = (folder + "/log").str();
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   scope_exit destroy([&] { posix_spawn_file_actions_destroy(&actions); });
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null",
+                                   O_RDONLY, 0);
   posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, log.c_str(),
-                                   O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+                                   O_WRONLY | O_CREAT | O_TRUNC,
+                                   S_IRUSR | S_IWUSR);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
   pid_t child = 0;
   int error = posix_spawn(&child, program.c_str(), &actions, nullptr,
-                          arguments.data(), environ);
+                          arguments.data(), variables.data());
   process = error ? 0 : child;
   return {error, std::generic_category()};
+}
+
+std::error_code ptx::Assembler::handOver(StringRef ptx) {
+  raw_fd_ostream out(input, /*shouldClose=*/false, /*unbuffered=*/true);
+  out << ptx;
+  if (std::error_code error = out.error()) {
+    out.clear_error();
+    return error;
+  }
+  if (fcntl(input, F_SETLEASE, F_UNLCK) == 0 && process)
+    return {};
+  // The file system has no leases, or this one ran out.
+  stop();
+  return start();
 }
 
 int ptx::Assembler::wait() {
@@ -101,14 +132,11 @@ Expected<ptx::Assembled> ptx::Assembler::finish(StringRef ptx,
                                                 double timeoutSeconds) {
   if (program.empty())
     return createStringError("a cubin needs ptxas, which was not found");
+  if (!startError)
+    startError = handOver(ptx);
   if (startError)
     return createStringError("cannot run " + program + ": " +
                              startError.message());
-  // If ptxas stops reading, its status and its log say why.
-  for (ssize_t sent = 0; sent >= 0 && !(ptx = ptx.drop_front(sent)).empty();)
-    sent = sys::RetryAfterSignal(-1, send, input, ptx.data(), ptx.size(),
-                                 MSG_NOSIGNAL);
-  shutdown(input, SHUT_WR);
   if (timeoutSeconds > 0 && !endsWithin(timeoutSeconds))
     return createStringError(std::errc::timed_out,
                              "compiling took more than %g s", timeoutSeconds);

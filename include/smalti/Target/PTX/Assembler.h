@@ -32,11 +32,14 @@ public:
                                    double timeoutSeconds = 0);
 
 private:
-  std::error_code start(llvm::ArrayRef<llvm::StringRef> options);
+  std::error_code start();
+  std::error_code handOver(llvm::StringRef ptx);
+  void stop();
   int wait();
   bool endsWithin(double seconds) const;
 
   std::string program;
+  std::vector<std::string> options;
   llvm::SmallString<64> folder;
   std::error_code startError;
   std::chrono::steady_clock::time_point started =
