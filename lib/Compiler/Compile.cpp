@@ -131,12 +131,16 @@ private:
       return failure();
     if (reach(Stage::Tile))
       return success();
-    if (failed(runPasses("sched", buildTileToSchedPipeline)))
+    // Even with nothing to do, the tile passes would load their dialects.
+    bool hasTiles = module->getContext()->getLoadedDialect("tile") ||
+                    module->getContext()->getLoadedDialect("sched");
+    if (hasTiles && failed(runPasses("sched", buildTileToSchedPipeline)))
       return failure();
     if (reach(Stage::Sched))
       return success();
     if (failed(runPasses("simt", [&](OpPassManager &pm) {
-          buildSchedToSimtPipeline(pm);
+          if (hasTiles)
+            buildSchedToSimtPipeline(pm);
           simt::buildThreadPipeline(pm, options.target == Target::Gpu);
         })))
       return failure();

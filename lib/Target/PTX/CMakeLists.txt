@@ -1,2 +1,2 @@
 smalti_library(SmaltiPtxTarget Assembler.cpp FloatBits.cpp Optimize.cpp
-  PtxTarget.cpp ThreadPasses.cpp)
+  PtxTarget.cpp Roots.cpp ThreadPasses.cpp)

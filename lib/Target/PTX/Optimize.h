@@ -18,6 +18,12 @@ llvm::Error linkLibdevice(llvm::Module &module, const EmitOptions &options);
 void optimize(llvm::Module &module, llvm::TargetMachine &machine,
               const EmitOptions &options);
 
+/// Replaces f32 square roots and divisions with equal, plainer code.
+struct ExpandRoots : llvm::PassInfoMixin<ExpandRoots> {
+  static llvm::PreservedAnalyses run(llvm::Function &function,
+                                     llvm::FunctionAnalysisManager &);
+};
+
 /// The passes for code that is still as the user wrote it.
 llvm::FunctionPassManager buildThreadPasses();
 

@@ -150,6 +150,7 @@ FunctionPassManager ptx::buildThreadPasses() {
   passes.addPass(InstCombinePass());
   passes.addPass(SimplifyCFGPass());
   passes.addPass(InferAlignmentPass());
+  passes.addPass(ExpandRoots());
   passes.addPass(WidenProducts());
   passes.addPass(PinSharedArrays());
   return passes;
