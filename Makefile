@@ -43,14 +43,16 @@ lint: build
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	$(BIN)/python scripts/reference.py build --check
 	ninja -C build smalti-unit-tests
 	$(BIN)/python scripts/tidy.py build
 
-format: $(VENV)/installed
+format: configure
 	scripts/install-system.sh $(PYTHON) clang-format-22
 	$(CXX_FILES) | xargs -0 clang-format-22 -i
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+	$(BIN)/python scripts/reference.py build
 
 clean:
 	rm -rf build dist

@@ -8,7 +8,9 @@ WIDTH = 1024
 
 
 @ct.kernel
-def dropout_kernel(x: ct.Array, out: ct.Array, rate: float, seed: ct.ScalarInt64) -> None:
+def dropout_kernel(
+    x: ct.Array, out: ct.Array, rate: float, seed: ct.ScalarInt64[int]
+) -> None:
     values = ct.load(x, ct.bid(0), WIDTH).astype(ct.float32)
     positions = ct.bid(0) * WIDTH + ct.arange(WIDTH, dtype=ct.int32)
     kept = ct.where(ct.rand(seed, positions) >= rate, values / (1 - rate), 0)

@@ -3,7 +3,7 @@
 #include "Results.h"
 
 #include "smalti/Conversion/SimtToNVVM/Passes.h"
-#include "smalti/Dialect/Simt/SimtDialect.h"
+#include "smalti/Dialect/Tile/TileDialect.h"
 #include "smalti/Dialect/Simt/Transforms/Memories.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -53,6 +53,8 @@ static json::Object describeKernel(func::FuncOp kernel, Target target) {
       {"min_blocks", launch.getMinBlocks()},
       {"persistent", launch.getPersistent()},
       {"parameters", std::move(parameters)}};
+  if (target == Target::Gpu && kernel->hasAttr(tile::standaloneAttrName))
+    description["shared_bytes"] = 0; // The cubin holds them.
   if (!simt::isThreadCode(kernel))
     return description;
   auto module = kernel->getParentOfType<ModuleOp>();

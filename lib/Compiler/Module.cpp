@@ -1,11 +1,13 @@
 // A module, the context that owns it, and its text.
 
+#include "Checksum.h"
 #include "ModuleImpl.h"
 
 #include "smalti/Conversion/TilePipeline.h"
 #include "smalti/Dialect/Simt/SimtDialect.h"
 #include "smalti/Target/TileIR/Import.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -81,7 +83,12 @@ OwningOpRef<ModuleOp> smalti::parseModule(StringRef text, StringRef sourceName,
   text.consume_front(byteOrderMark);
   // The parser needs a terminator, which a view may lack.
   auto copy = llvm::MemoryBuffer::getMemBufferCopy(text, sourceName);
-  const char *tooDeep = findDeepNesting(copy->getBuffer());
+  if (isBytecode(*copy) && isDamaged(text)) {
+    emitError(FileLineColLoc::get(context, sourceName, 0, 0), damagedMessage);
+    return nullptr;
+  }
+  const char *tooDeep =
+      isBytecode(*copy) ? nullptr : findDeepNesting(copy->getBuffer());
   llvm::SourceMgr sources;
   sources.AddNewSourceBuffer(std::move(copy), {});
   if (!tooDeep)

@@ -1,5 +1,6 @@
 // smalti-opt: runs any of the passes on MLIR text or Tile IR bytecode.
 
+#include "Checksum.h"
 #include "ModuleImpl.h"
 #include "Results.h"
 #include "Tools.h"
@@ -12,6 +13,7 @@
 #include "smalti/Target/Host/HostTarget.h"
 #include "smalti/Target/TileIR/Import.h"
 
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -66,6 +68,10 @@ static std::string convertToText(const llvm::MemoryBuffer &input,
 static LogicalResult runOnFile(StringRef inputName, StringRef outputName,
                                StringRef arch, DialectRegistry &registry) {
   auto config = MlirOptMainConfig::createFromCLOptions();
+  // The last version that stores an op's attributes by name, so that a file
+  // outlives a change to their number or order, upstream or here.
+  if (config.shouldEmitBytecode() && !config.bytecodeVersionToEmit())
+    config.setEmitBytecodeVersion(4);
   bool needsInput = !config.shouldShowDialects() && !config.shouldListPasses();
   std::string error;
   auto input = needsInput ? openInputFile(inputName, &error)
@@ -85,8 +91,18 @@ static LogicalResult runOnFile(StringRef inputName, StringRef outputName,
   text.consume_front(byteOrderMark);
   auto view =
       llvm::MemoryBuffer::getMemBuffer(text, input->getBufferIdentifier());
-  if (failed(MlirOptMain(output->os(), std::move(view), registry, config)))
+  if (isBytecode(*view) && isDamaged(text)) {
+    llvm::errs() << inputName << ": error: " << damagedMessage << '\n';
     return failure();
+  }
+  std::string bytecode;
+  llvm::raw_string_ostream held(bytecode);
+  raw_ostream &direct = output->os();
+  if (failed(MlirOptMain(config.shouldEmitBytecode() ? held : direct,
+                         std::move(view), registry, config)))
+    return failure();
+  if (!bytecode.empty())
+    direct << addChecksum(bytecode);
   output->keep();
   return success();
 }

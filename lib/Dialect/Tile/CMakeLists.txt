@@ -1,2 +1,2 @@
-smalti_library(SmaltiTile TileDialect.cpp TileElementOps.cpp TileFolds.cpp
-  TileOps.cpp TileRearrangeOps.cpp)
+smalti_library(SmaltiTile TileBytecode.cpp TileDialect.cpp TileElementOps.cpp
+  TileFolds.cpp TileOps.cpp TileRearrangeOps.cpp)

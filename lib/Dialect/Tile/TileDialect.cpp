@@ -40,6 +40,7 @@ void TileDialect::initialize() {
 #define GET_OP_LIST
 #include "smalti/Dialect/Tile/TileOps.cpp.inc"
       >();
+  addBytecodeInterface();
 }
 
 Operation *TileDialect::materializeConstant(OpBuilder &builder, Attribute value,

@@ -22,7 +22,7 @@ _ACCUMULATORS = {
     dt.uint8: (dt.int32,),
 }
 # For each dtype of factors: those of their scales, with the lengths that one may cover.
-_SCALES = {
+_SCALES: dict[dt.DType, dict[dt.DType, tuple[int, ...]]] = {
     dt.float8_e4m3fn: {dt.float8_e8m0fnu: (32,)},
     dt.float8_e5m2: {dt.float8_e8m0fnu: (32,)},
     dt.float4_e2m1fn: {
