@@ -27,7 +27,7 @@ target_link_libraries(smalti-compiler PRIVATE smalti-internals)
 target_link_options(smalti-compiler PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/Exports.map
   LINKER:--no-undefined LINKER:--as-needed)
-install(TARGETS smalti-compiler DESTINATION smalti/lib)
+install(TARGETS smalti-compiler DESTINATION smalti/lib ${smalti_wheel_only})
 
 # smalti_library(<name> <source>...)
 # Adds an object library to the compiler.
@@ -61,5 +61,5 @@ endfunction()
 function(smalti_tool name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE smalti-compiler)
-  install(TARGETS ${name} DESTINATION smalti/bin)
+  install(TARGETS ${name} DESTINATION smalti/bin ${smalti_wheel_only})
 endfunction()

@@ -20,4 +20,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 set(CMAKE_INSTALL_RPATH $ORIGIN $ORIGIN/lib $ORIGIN/../lib)
 
+# Ends an install rule that is for the wheel, and not for `cmake --install`.
+set(smalti_wheel_only COMPONENT wheel EXCLUDE_FROM_ALL)
+
 find_package(Threads REQUIRED)

@@ -20,4 +20,4 @@ nanobind_add_module(_native NB_STATIC NB_DOMAIN smalti NB_SUPPRESS_WARNINGS
   NOMINSIZE NOSTRIP ${sources})
 target_link_libraries(_native PRIVATE smalti-compiler smalti-runtime)
 set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
-install(TARGETS _native DESTINATION smalti)
+install(TARGETS _native DESTINATION smalti ${smalti_wheel_only})

@@ -42,6 +42,7 @@ enum class FunctionAttribute {
   MaxThreadsPerBlock = 0,
   SharedSizeBytes = 1,
   MaxDynamicSharedSizeBytes = 8,
+  PreferredSharedMemoryCarveout = 9,
   NonPortableClusterSizeAllowed = 14,
 };
 
