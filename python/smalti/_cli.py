@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import metadata
 
-from smalti import _aliases, _cache, _native, _target, _toolkit
+from smalti import _aliases, _cache, _export, _native, _target, _toolkit
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,6 +16,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # What follows `run` is for Python to parse.
     if argv[:1] == ["run"] and argv[1:] not in ([], ["-h"], ["--help"]):
         _aliases.become_python(argv[1:])
+    # Its options may come between its arguments, which a subparser does not allow.
+    if argv[:1] == ["export"]:
+        return _export.main(argv[1:])
     parser = argparse.ArgumentParser(
         prog="smalti", description="An open compiler for GPU kernels in Python."
     )
@@ -28,6 +31,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     commands.add_parser("doctor", help="show what was found and what is missing")
     cache = commands.add_parser("cache", help="show or clear the disk cache")
     cache.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
+    commands.add_parser("export", help=_export.ABOUT)
     options = parser.parse_args(argv)
     if options.command == "doctor":
         return _doctor()

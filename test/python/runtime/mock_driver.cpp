@@ -137,7 +137,7 @@ CUresult cuOccupancyMaxActiveClusters(int *out, CUfunction,
   *out = 120 / x;
   return check(config->numAttrs == 1 && y * z == 1 &&
                config->attrs->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION &&
-               config->gridDimX % x == 0 && config->blockDimX == 32 &&
+               config->gridDimX % x == 0 && config->blockDimX % 32 == 0 &&
                int(config->sharedMemBytes) == state.sharedLimit);
 }
 CUresult cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY,

@@ -1,0 +1,83 @@
+"""The command line of `smalti export`, and what it refuses."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+X = "float32[::1]"
+SOURCE = """import cuda.tile as ct
+from sizes import SIZE
+
+@ct.kernel
+def clear(x, size: ct.Constant[int]):
+\tct.store(x, 0, ct.zeros(size, x.dtype))
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent"], "has no kernel absent; it has scale, copy"),
+        (["scale", X], "takes 4 argument(s) (x, y, factor, size), but 1 are described"),
+        (["scale", "float32[", X, "int32", "8"], "cannot read the argument 'float32['"),
+        (["scale", "float33[:]", X, "int32", "8"], "name 'float33' is not defined"),
+        (["scale", "float32[1:2]", X, "int32", "8"], "an axis is `:`"),
+        (["scale", f"[{X}]", X, "int32", "8"], "x is a list, which cannot be exported"),
+        (["scale", X, X, "2.0", "8"], "factor is not annotated as a constant"),
+        (["scale", X, X, "float16", "8"], "factor is a float16, which C cannot pass"),
+        (["scale", X, X, "float32 % 16", "8"], "only an integer can be a multiple"),
+        (["scale", "complex64[:]", X, "int32", "8"], "which tile kernels lack"),
+        (["scale", X, X, "int32", X], "size is a constant, so it needs a number"),
+        (["scale", X, X, "int32", "7"], "exported_kernels.py"),
+        (["scale", X, X, "int32", "8", "--large", "z"], "--large names z, but the"),
+        (["scale", X, X, "int32", "8", "--cluster", "2"], "is for thread kernels"),
+        (["fixed", X], "x is annotated with a static extent along axis 0"),
+        (["raising", X], "debug=True cannot be exported"),
+        (["capturing", X], "pass the array as an argument"),
+        (["helper", X], "helper is a device function"),
+        (["declared", X, "3"], "takes no constants or lists, so describe value by"),
+        (["declared", "int32[4]", "int32"], "each axis of x is `:`"),
+        (["reverse", X, X], "exported_kernels.py"),
+        (["nothing", "--cluster", "17"], "from 1 to 16 blocks"),
+        (["nothing", "--cluster", "2", "--arch", "sm_80"], "sm_80 has no clusters"),
+        (["nothing", "-o", "smalti_runtime"], "are the runtime's"),
+        (["nothing", "-o", "/dev/null/k"], "/dev/null"),
+    ],
+)
+def test_a_refusal_says_why_and_writes_nothing(export, capsys, arguments, message):
+    assert export(*arguments) == 1
+    assert message in capsys.readouterr().err
+    assert not [*Path().iterdir()]
+
+
+def test_a_module_that_cannot_be_imported(export, capsys):
+    Path("broken.py").write_text("1 / 0\n")
+    for module, message in [
+        ("broken.py", 'broken.py", line 1'),
+        ("absent.py", "No such file"),
+        ("absent", "there is no module absent"),
+    ]:
+        assert export("k", module=module) == 1
+        assert message in capsys.readouterr().err
+
+
+def test_help_and_bad_usage(export, capsys):
+    for arguments, code in [(["--help"], 0), ([], 2), (["k", "--arch", "sm_70"], 2)]:
+        with pytest.raises(SystemExit, match=str(code)):
+            export(*arguments)
+    assert "describing an argument" in capsys.readouterr().out
+
+
+def test_a_file_as_users_save_it_under_the_aliases(tmp_path):
+    folder = tmp_path / "mes modèles"
+    folder.mkdir()
+    (folder / "k-1.py").write_text(SOURCE, "utf-8-sig", newline="\r\n")
+    (folder / "sizes.py").write_text("SIZE = 64\n")
+    command = [sys.executable, "-m", "smalti", "run", "-m", "smalti", "export"]
+    command += [folder / "k-1.py", "clear", "-o", "out/", X, "SIZE"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+    assert (tmp_path / "out/clear.cubin").read_bytes().startswith(b"\x7fELF")
+    assert "clear_launch(" in (tmp_path / "out/clear.h").read_text("ascii")
