@@ -47,6 +47,10 @@ static std::unique_ptr<TargetMachine> createMachine(unsigned arch) {
     // last whole round runs one step at a time.
     setOption("unroll-max-count", "4");
     setOption("unroll-partial-threshold", "200");
+    // Below this many blocks, CodeGenPrepare starts over after each change.
+    setOption("cgpp-huge-func", "200");
+    // How far GVN looks back from each load.
+    setOption("memdep-block-number-limit", "16");
     std::string error;
     return TargetRegistry::lookupTarget(triple, error);
   }();
