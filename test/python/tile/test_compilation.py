@@ -262,7 +262,7 @@ def test_a_slow_assembler_is_stopped(tmp_path, monkeypatch):
 
 
 def test_the_manuals_example(tmp_path, monkeypatch, capsys):
-    text = (Path(__file__).parents[3] / "docs/tools.md").read_text("utf-8")
+    text = (Path(__file__).parents[3] / "docs/export.md").read_text("utf-8")
     [example] = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
     monkeypatch.chdir(tmp_path)
     Path("example.py").write_text(example)
