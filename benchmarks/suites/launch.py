@@ -59,7 +59,9 @@ def _suite(worker: Worker, cases: dict[str, Callable[..., Batches]]) -> None:
     for row in rows:
         if row.case in wanted and not worker.options.check_only:
             step = Step(row.case, f"launching with {row.case}", 60)
-            worker.attempt(step, partial(_measure, row, cases[row.case]))
+            worker.attempt(
+                step, partial(_measure, row, cases[row.case], worker.options.verbose)
+            )
             worker.finish(row)
 
 
@@ -100,7 +102,7 @@ def _thread_batches(
     return {side: batch_of(language) for side, language in languages.items()}
 
 
-def _measure(row: Row, make_batches: Callable[..., Batches]) -> None:
+def _measure(row: Row, make_batches: Callable[..., Batches], verbose: bool) -> None:
     a, b = (random(SIZE, dtype=torch.float32) for _ in range(2))
     out = empty(SIZE, dtype=torch.float32)
     batches = make_batches(a, b, out)
@@ -112,10 +114,15 @@ def _measure(row: Row, make_batches: Callable[..., Batches]) -> None:
     samples: dict[str, list[float]] = {side: [] for side in sides}
     for order in orders(len(sides), ROUNDS):
         for side in (sides[index] for index in order):
+            # The side before has filled the processor's caches with its own code.
+            batches[side]()
             torch.cuda.synchronize()
             start = time.perf_counter()
             batches[side]()
             samples[side].append((time.perf_counter() - start) / BATCH)
+    for side, each in samples.items() if verbose else ():
+        quartiles = (min(each), *statistics.quantiles(each))
+        print(f"    {side}: least and quartiles", *map(row.figure, quartiles))
     row.seconds = {side: statistics.median(each) for side, each in samples.items()}
 
 
