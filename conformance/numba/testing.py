@@ -1,4 +1,4 @@
-"""Stands in for numba.cuda.testing. The assertions are those of the suite's support.py."""
+"""Stands in for numba.cuda.testing. The assertions are the suite's own."""
 
 import importlib
 import shutil

@@ -98,7 +98,8 @@ class GUFunc:
                     return loop
         have = ", ".join(_operands.describe(loop.inputs) for loop in self._loops)
         raise TypeError(
-            f"{self._name} has no signature for {_operands.describe(dtypes)}; it has {have}"
+            f"{self._name} has no signature for {_operands.describe(dtypes)}; "
+            f"it has {have}"
         )
 
     def _shapes(self, inputs: list[Any]) -> tuple[Shape, list[Shape]]:
@@ -110,8 +111,8 @@ class GUFunc:
             pairs = zip(core, array.shape[cut:], strict=True)
             if cut < 0 or any(extents.setdefault(name, n) != n for name, n in pairs):
                 raise ValueError(
-                    f"argument {position + 1} of {self._name} has the shape {array.shape}, "
-                    f"which does not fit ({','.join(core)}) with {extents}"
+                    f"argument {position + 1} of {self._name} has the shape "
+                    f"{array.shape}, which does not fit ({','.join(core)}) with {extents}"
                 )
             outer.append(array.shape[:cut])
         loop = np.broadcast_shapes(*outer)
