@@ -73,7 +73,11 @@ template <typename Float> static Float raise(Float base, int32_t exponent) {
   return exponent < 0 ? 1 / result : result;
 }
 
-template <typename Int> static Int saturate(double value) {
+/// On the GPU a NaN becomes zero only between 32-bit types, and else the top
+/// bit.
+template <typename Int, typename Float> static Int saturate(Float value) {
+  if (std::isnan(value) && (sizeof(Int) == 8 || sizeof(Float) == 8))
+    return Int{1} << (sizeof(Int) * 8 - 1);
   return static_cast<Int>(
       ops::toInteger(value, sizeof(Int) * 8, std::is_signed_v<Int>));
 }
@@ -126,7 +130,9 @@ template <typename F> static void addPairs(Table &table, const char *suffix) {
   add("modf", [](F x, F *whole) { return std::modf(x, whole); });
   add("remquo", [](F x, F y, int *quotient) {
     *quotient = 0;
-    return std::remquo(x, y, quotient);
+    F rest = std::remquo(x, y, quotient);
+    *quotient %= 8;
+    return rest;
   });
   add("sincos", [](F x, F *s, F *c) { *s = std::sin(x), *c = std::cos(x); });
   add("sincospi", [](F x, F *s, F *c) { *s = F(sinPi(x)), *c = F(cosPi(x)); });
@@ -147,15 +153,14 @@ static Float compute(Float a, Float b = 0, Float c = 0) {
       std::bit_cast<Bits>(a), std::bit_cast<Bits>(b), std::bit_cast<Bits>(c))));
 }
 
-/// Every number that is converted fits a long double exactly.
-template <Rounding Mode, typename To> static To convert(Wide value) {
+template <Rounding Mode, typename To, typename From> static To convert(From x) {
   if constexpr (std::is_integral_v<To>) {
-    return saturate<To>(
-        static_cast<double>(Mode == Rounding::Zero   ? std::trunc(value)
-                            : Mode == Rounding::Down ? std::floor(value)
-                            : Mode == Rounding::Up   ? std::ceil(value)
-                                                     : std::rint(value)));
+    return saturate<To>(Mode == Rounding::Zero   ? std::trunc(x)
+                        : Mode == Rounding::Down ? std::floor(x)
+                        : Mode == Rounding::Up   ? std::ceil(x)
+                                                 : std::rint(x));
   } else {
+    Wide value = x; // Exactly, whatever its type.
     auto nearest = static_cast<To>(value);
     bool down = Mode == Rounding::Down || (Mode == Rounding::Zero && value > 0);
     if (Mode == Rounding::Nearest ||

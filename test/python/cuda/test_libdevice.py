@@ -97,6 +97,12 @@ def test_directed_rounding_is_exact():
     assert singles == [[_to_single(Fraction(n), mode) for n in large] for mode in MODES]
 
 
+def test_a_nan_converts_to_zero_only_between_32_bit_types():
+    names = ("float2int_rn", "float2ll_rz", "double2uint_ru", "llround")
+    actual = evaluate([getattr(libdevice, name) for name in names], np.array([math.nan]))
+    assert actual.ravel().tolist() == [0, -(2**63), -(2**31), -(2**63)]
+
+
 def test_integer_functions():
     unsigned = 2**32
     judges = {

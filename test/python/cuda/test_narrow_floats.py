@@ -69,6 +69,15 @@ def test_directed_conversions():
     np.testing.assert_array_equal(actual, np.minimum(expected.astype(int), 32767))
 
 
+def test_conversions_to_bytes_saturate():
+    functions = [fp16.__half2char_rz, bf16.bfloat16_to_uint8_rz]
+    x = np.float32([-300, -1.5, 200, 40000, math.nan])
+    assert evaluate(functions, x).tolist() == [
+        [-128, -1, 127, 127, 0],
+        [0, 0, 200, 255, 0],
+    ]
+
+
 def test_fp8_overflows_or_saturates():
     plain, finite = fp8.saturation_t
     e4m3, e5m2 = fp8.fp8_interpretation_t

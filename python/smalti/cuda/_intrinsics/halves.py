@@ -106,6 +106,10 @@ def math_functions(half: Type) -> dict[str, Emit]:
 
 
 def _to_integer(target: Any, mode: str, x: Any) -> Any:
+    if target.bitwidth == 8:  # The GPU's conversion saturates only at 16 bits.
+        wide = _to_integer(int16, mode, x)
+        low, high = constant(target.minval, int16), constant(target.maxval, int16)
+        return cast(same("arith.minsi", same("arith.maxsi", wide, low), high), target)
     whole = same(f"math.{_TO_WHOLE[mode]}", cast(x, float32))
     return make("arith.fptosi" if target.signed else "arith.fptoui", target, whole)
 
