@@ -1,0 +1,1 @@
+"""Seeded random programs in both languages, and outside judges of their results."""
