@@ -19,6 +19,12 @@ struct smalti_kernel : GpuKernel {
   std::optional<uint64_t> hash;
 };
 
+// Programs that are already compiled hold these.
+static_assert(sizeof(smalti_hidden_parameter) == 80 &&
+              sizeof(smalti_kernel_info) == 48 && sizeof(smalti_blocks) == 56 &&
+              sizeof(smalti_export_parameter) == 16 &&
+              sizeof(smalti_assumption) == 24 && sizeof(smalti_export) == 120);
+
 static thread_local std::string lastError;
 
 static bool succeeds(const auto &action) {

@@ -32,6 +32,7 @@ example:
 def _make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="smalti export",
+        usage="%(prog)s module kernel [argument ...] [options]",
         description=ABOUT,
         epilog=_EPILOG,
         formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -1,5 +1,6 @@
 """Compiles the variant of a thread kernel that an export describes."""
 
+import inspect
 import math
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -35,6 +36,8 @@ def compile_variant(dispatcher: Any, request: Request) -> Variant:
             "a kernel with debug=True cannot be exported, since C cannot raise its "
             "exceptions; lineinfo=True keeps its line information"
         )
+    if code.co_flags & inspect.CO_VARARGS:
+        raise ExportError("a kernel with *args cannot be exported; pass it a tuple")
     names = code.co_varnames[: code.co_argcount]
     if not request.arguments:
         request = request._replace(arguments=_declared_types(dispatcher))

@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+from types import NoneType
 from typing import Any
 
 from smalti._compiler import Job
@@ -26,6 +27,7 @@ from smalti._facts import (
     Stride,
     TupleFacts,
 )
+from smalti.tile import _kernel
 from smalti.tile._annotations import parameters_of
 from smalti.tile._dtypes import DType, find_dtype, named
 
@@ -33,7 +35,9 @@ from smalti.tile._dtypes import DType, find_dtype, named
 _NARROW_SPAN = 2**31 - 1 - 2**20
 
 
-def compile_variant(kernel: Any, request: Request) -> Variant:
+def compile_variant(kernel: object, request: Request) -> Variant:
+    if not isinstance(kernel, _kernel.kernel):
+        raise ExportError("only a kernel written in Python can be exported")
     parameters = parameters_of(kernel._function)
     request.check_against([each.name for each in parameters])
     if request.cluster:
@@ -171,7 +175,7 @@ def _constant(name: str, given: Any) -> object:
         return named(given.dtype)
     if type(given) is tuple:
         return tuple(_constant(name, each) for each in given)
-    simple = int | float | str | tuple | enum.Enum | DType | None
+    simple = (int, float, str, tuple, enum.Enum, DType, NoneType)
     is_record = dataclasses.is_dataclass(given) and not isinstance(given, Array)
     if isinstance(given, simple) or is_record or find_dtype(given):
         return given

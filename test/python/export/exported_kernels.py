@@ -68,6 +68,11 @@ def raising(x):
     assert x[0]
 
 
+@cuda.jit
+def variadic(*arrays):
+    pass
+
+
 @cuda.jit(device=True)
 def helper(x):
     return x

@@ -4,7 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import smalti
+from examples.matmul import matmul_kernel
+from examples.threads.saxpy import saxpy_kernel
 
 X = "float32[::1]"
 SOURCE = """import cuda.tile as ct
@@ -36,6 +41,7 @@ def clear(x, size: ct.Constant[int]):
         (["fixed", X], "x is annotated with a static extent along axis 0"),
         (["raising", X], "debug=True cannot be exported"),
         (["capturing", X], "pass the array as an argument"),
+        (["variadic", X], "*args cannot be exported"),
         (["helper", X], "helper is a device function"),
         (["declared", X, "3"], "takes no constants or lists, so describe value by"),
         (["declared", "int32[4]", "int32"], "each axis of x is `:`"),
@@ -50,6 +56,35 @@ def test_a_refusal_says_why_and_writes_nothing(export, capsys, arguments, messag
     assert export(*arguments) == 1
     assert message in capsys.readouterr().err
     assert not [*Path().iterdir()]
+
+
+def aligned(*shape, dtype):
+    size = np.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.empty(size + 16, np.uint8)
+    return memory[-memory.ctypes.data % 16 :][:size].view(dtype).reshape(shape)
+
+
+def test_the_cubin_is_the_one_that_python_launches(export):
+    matrices = [aligned(64, 64, dtype=np.float16) for _ in range(3)]
+    vectors = [aligned(64, dtype=np.float32) for _ in range(3)]
+    for kernel, described, arguments in [
+        (
+            matmul_kernel,
+            [
+                "float16[:, ::1]",
+                "float16[::1, :]",
+                "float16[:, ::1]",
+                "(64,) * 3",
+                "False",
+            ],
+            [matrices[0], matrices[1].T, matrices[2], (64, 64, 64), False],
+        ),
+        (saxpy_kernel, ["float32", X, X, X], [np.float32(2), *vectors]),
+    ]:
+        command = [kernel.__name__, *described, "--arch", "sm_90", "-o", "k"]
+        assert export(*command, module=kernel.__module__) == 0
+        launched = smalti.compile(kernel, arguments, arch="sm_90")
+        assert Path("k.cubin").read_bytes() == launched.cubin
 
 
 def test_a_module_that_cannot_be_imported(export, capsys):

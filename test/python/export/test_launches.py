@@ -23,7 +23,7 @@ def scale(name, x=4096, y=1 << 40, n=1000, stride=1, grid=4):
 
 
 def reverse(name, x=(1, 5), out=(96, 1), at=1 << 40, grid=5, block=96, shared=384):
-    x = array(f"{name}_arg_x", 4100, [5, 96], x)
+    x = array(f"{name}_arg_x", 4096, [5, 96], x)
     out = array(f"{name}_arg_out", at, [5, 96], out)
     blocks = f"DIM({grid}, 1, 1), DIM({block}, 1, 1), {shared}"
     return f"{name}_launch({name}, {blocks}, AT(void, 7), {x}, {out})"
@@ -108,7 +108,7 @@ def test_a_thread_kernel_checks_its_assumptions(export, on_mock):
     assert export("reverse", *described, "-o", "loose", *loose) == 0
     cases = {
         f'show("qiiiiqiiii"), {reverse("strict")}': "<<<5 1 1, 96 1 1, 384, 7>>> "
-        f"4100 5 96 4 20 {1 << 40} 5 96 384 4 ok",
+        f"4096 5 96 4 20 {1 << 40} 5 96 384 4 ok",
         reverse("strict", out=(100, 1)): "stride along axis 0 must be 96, not 100",
         reverse("strict", at=8196): "its address is not a multiple of 16",
         reverse("strict", at=4112): "overlaps 'x'",
@@ -166,3 +166,39 @@ def test_a_load_refuses_what_does_not_belong(export, on_mock):
     assert "exported in format 2, but this runtime reads formats up to 1" in later
     assert "not the cubin that was exported with its header" in truncated
     assert absent == "kernel 'scale': there is no GPU 2"
+
+
+@pytest.mark.parametrize("language", ["c", "c++"])
+def test_headers_of_format_1_still_launch(tmp_path, on_mock, language):
+    """Never write them again. They belong to a stand-in for a cubin."""
+    names = ["matmul", "reverse", "scale"]
+    for name in names:
+        shutil.copy(HERE / f"format1/{name}.h", tmp_path)
+        (tmp_path / f"{name}.cubin").write_bytes(b"\x7fELF")
+    a = array("matmul_arg_a", 1 << 20, [300, 64], [72, 1], "void")
+    b = array("matmul_arg_b", 2 << 20, [64, 512], [512, 1], "void")
+    out = array("matmul_arg_out", 3 << 20, [300, 512], [520, 1], "void")
+    matmul = f"matmul_launch(matmul, DIM(3, 2, 1), NULL, {a}, {b}, {out})"
+    x = array("scale_arg_x", 4096, [64], [2], "int32_t")
+    y = array("scale_arg_y", 8192, [64], [2], "int32_t")
+    scale = f"scale_launch(scale, DIM(1, 1, 1), NULL, {x}, {y}, 32)"
+    calls = [
+        f'show("{"qiiii" * 3}iiiMMM"), {matmul}',
+        f'show("qiiiiqiiii"), {reverse("reverse")}',
+        f'show("qiiqiii"), {scale}',
+        matmul.replace("{72,", "{68,"),
+        reverse("reverse", x=(96, 1)),
+        scale.replace(", 32)", ", 33)"),
+    ]
+    assert on_mock(names, calls, language) == [
+        "<<<6 1 1, 384 1 1, 229440, 0>>> 1048576 300 64 72 1 2097152 64 512 512 1 "
+        "3145728 300 512 520 1 3 2 1 [3145728 512 300 1040] [1048576 64 300 144] "
+        "[2097152 512 64 1024] ok",
+        "<<<5 1 1, 96 1 1, 384, 7>>> 4096 5 96 4 20 1099511627776 5 96 384 4 ok",
+        "<<<1 1 1, 32 1 1, 0, 0>>> 4096 64 2 8192 64 2 32 ok",
+        "kernel 'matmul_kernel': argument 'a': its stride along axis 0 is 68, which is "
+        "not a positive multiple of 8; export with --unaligned to allow that",
+        "kernel 'reverse': argument 'x': it must be contiguous, so its stride along "
+        "axis 0 must be 1, not 96",
+        "kernel 'scale': argument 'factor': 33 is not a multiple of 16",
+    ]
