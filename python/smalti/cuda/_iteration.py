@@ -120,8 +120,8 @@ def _range_span(start: Scalar, stop: Scalar, step: Scalar) -> Span:
     start, stop, step = (cast(each, wide) for each in (start, stop, step))
     handles = (start.handle, stop.handle, step.handle)
     plain = Span(*handles, Scalar(wide, None), lambda at: cast(at, dtype))
-    size = known(step) or 0
-    if wide is int64 and size > 0 and size + (known(stop) or 0) <= 2**63:
+    size, limit = known(step) or 0, dtype.maxval if known(stop) is None else known(stop)
+    if wide is int64 and size > 0 and size + limit <= 2**63:
         return plain
 
     def is_within(counter: Handle) -> Handle:

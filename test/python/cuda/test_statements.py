@@ -217,12 +217,17 @@ def test_long_sums_and_long_chains_of_branches(tmp_path):
         (np.uint64, 2**63 - 3, 2**64 - 1, 2**62),
     ],
 )
-def test_a_range_does_not_overflow(dtype, start, stop, step):
+@pytest.mark.parametrize("is_constant", [False, True])
+def test_a_range_does_not_overflow(dtype, start, stop, step, is_constant):
+    constant = dtype(step)
+
     @cuda.jit
     def count(out, bounds):
-        for i in range(bounds[0], bounds[1], bounds[2]):
+        for i in range(bounds[0], bounds[1], constant if is_constant else bounds[2]):
             out[0] += 1
             out[1] = i
+            if out[0] > 9:
+                break
 
     out, expected = np.zeros(2, dtype), range(start, stop, step)
     count[1, 1](out, np.array([start, stop, step], dtype))
