@@ -65,13 +65,13 @@ def _launches(seed):
         yield grid, block, buffers, views, scalars
 
 
-def _kernel(source):
-    device = cuda.jit(device=True)
+def _kernel(source, seed):
+    device = cuda.jit(device=True, inline="never" if seed % 3 else "always")
     return cuda.jit(load(source, cuda=cuda, np=np, math=math, device=device))
 
 
 def observed(source, seed):
-    kernel, results = _kernel(source), []
+    kernel, results = _kernel(source, seed), []
     for grid, block, buffers, views, scalars in _launches(seed):
         held = [cuda.to_device(each) for each in buffers]
         arrays = [held[i] if key is _WHOLE else held[i][key] for i, key in views]
@@ -83,7 +83,7 @@ def observed(source, seed):
 def compiled(source, seed):
     _, _, buffers, views, scalars = next(_launches(seed))
     return smalti.compile(
-        _kernel(source), [buffers[i][key] for i, key in views] + scalars
+        _kernel(source, seed), [buffers[i][key] for i, key in views] + scalars
     )
 
 

@@ -52,6 +52,7 @@ class _Program(Expressions):
         for name in self.variables:
             self.line(f"{name} = {self.signed(1)}")
         self.line(f"h, v, w, f = {inputs[0]} + 1, {unsigned}, {inputs[1]}, {real}")
+        self.line(f"pair, maybe = ({inputs[1]}, {unsigned}), None")
         self.names["signed"] = [*self.variables]
         self.names["unsigned"].append("v")
         self.names["mixed"] = ["w"]
@@ -110,6 +111,9 @@ class _Program(Expressions):
             (7, self.assign),
             (3, lambda: self.record(self.signed(3))),
             (3, self.assign_other),
+            (2, self.assign_compound),
+            (1, self.fold),
+            (1 * arrays, self.take_plane),
             (nests * 1.5, self.branch),
             (nests * 1.5, self.counted_loop),
             (nests * 0.7, self.while_loop),
@@ -150,8 +154,35 @@ class _Program(Expressions):
             if self.in_kernel:
                 self.line(f"reals[t, {self.random.randrange(1, REALS)}] = f")
 
+    def assign_compound(self):
+        """Tuples and optional values, whose parts change type."""
+        if self.chance(0.5):
+            self.record("pair[0] - pair[1]")
+            self.line(f"pair = ({self.signed(1)}, {self.unsigned(1)})")
+            return
+        self.line(f"if {self.condition(0)}: maybe = {self.signed(1)}")
+        self.line(f"elif {self.condition(0)}: maybe = {self.pick(None, self.leaf())}")
+        with self.under("if maybe is not None:"):
+            self.record("maybe")
+
+    def fold(self):
+        """An expression that the front end computes, since its leaves are constants."""
+        kept = self.names, self.inputs, self.rows, self.functions
+        kinds = {"signed": SIGNED, "unsigned": UNSIGNED, "mixed": SIGNED, "float": FLOATS}
+        self.names = {
+            kind: [f"np.{self.pick(*dtypes)}({self.literal()})" for _ in range(3)]
+            for kind, dtypes in kinds.items()
+        }
+        self.inputs, self.rows, self.functions = self.names["signed"], [], []
+        self.record(f"{self.signed(2)} + np.int64({self.unsigned(1)})")
+        self.names, self.inputs, self.rows, self.functions = kept
+
     def branch(self):
-        with self.under(f"if {self.condition(2)}:"):
+        test = self.condition(2)
+        if self.chance(0.15):
+            named = f"({self.pick(*self.variables)} := {self.signed(1)}) & 1"
+            test = f"({test}) {self.pick('and', 'or')} {named}"
+        with self.under(f"if {test}:"):
             self.block(2)
         if self.chance(0.2):
             with self.under(f"elif {self.condition(1)}:"):
@@ -218,7 +249,8 @@ class _Program(Expressions):
             (1, lambda: f"{pick(0, -5)}, np.int32({x}), {pick(2**29, 2**30 + 1)}"),
             (1, lambda: f"np.uint32({x}), 0, {-(2**30) - 1}"),
         )
-        counter, steps = self.fresh("i"), f"range({bounds})"
+        counter = self.pick(*self.variables, *[self.fresh("i")] * 9)
+        steps = f"range({bounds})"
         if self.chance(0.1):
             number = self.fresh("i")
             header = f"for {number}, {counter} in enumerate({steps}):"
@@ -288,11 +320,21 @@ class _Program(Expressions):
             self.line(f"view[{self.index('len(view)')}] += {self.signed(1)}")
             self.record(f"view[{self.index('view.size')}] + len(view)")
 
+    def take_plane(self):
+        plane, item = self.fresh("plane"), self.fresh("e")
+        turned = self.pick("table", "table.T")
+        self.line(f"{plane} = {turned}[{self.slice()}, {self.slice()}]")
+        with self.loop(f"for {item} in {plane}.flat:", item):
+            self.record(f"{plane}.shape[1]")
+
     def store(self):
         row = self.pick(*(each for each in self.rows if each != "line"))
         value = self.pick(self.signed, self.signed, self.unsigned)(2)
         if self.chance(0.2):
             self.line(f"{row}[{self.slice()}] = {value}")
+        elif self.chance(0.1):
+            parts = ("1:3", "-2:", "2:0:-1", "1::-1", ":3:2")
+            self.line(f"{row}[{self.pick(*parts)}] = other[{self.pick(*parts)}]")
         else:
             self.line(f"{row}[{self.index(f'len({row})', 1)}] = {value}")
         indices = f"{self.index('table.shape[0]')}, {self.index('table.shape[1]')}"
