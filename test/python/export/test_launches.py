@@ -125,6 +125,19 @@ def test_a_thread_kernel_checks_its_assumptions(export, on_mock):
     assert_reports(on_mock, ["strict", "loose"], cases)
 
 
+def test_only_a_thread_kernel_is_launched_with_blocks(export, on_mock):
+    assert export("declared", *HOPPER) == export("scale", *VECTORS) == 0
+    grid, slots = "(int64_t[]){2, 1, 1}", "(int64_t[]){4096, 64, 4, 9, 0, 0, 0}"
+    blocks = "&MAKE(smalti_blocks, {8, 4, 1}, {1, 1, 1}, 100)"
+    launch = f"smalti_kernel_launch_blocks(declared, {grid}, {blocks}, NULL, {slots})"
+    cases = {
+        f'show("qiii"), {launch}': "<<<2 1 1, 8 4 1, 100, 0>>> 4096 64 4 9 ok",
+        launch.replace("declared", "scale"): "a tile kernel chooses its own blocks",
+        f"smalti_kernel_launch(declared, {grid}, NULL, {slots})": "size of its blocks",
+    }
+    assert_reports(on_mock, ["declared", "scale"], cases)
+
+
 @pytest.mark.parametrize("language", ["c", "c++"])
 def test_many_headers_with_awkward_names(export, on_mock, language):
     assert export("thread_numbers", *NUMBERS, "-o", "numbers.h", *HOPPER) == 0
