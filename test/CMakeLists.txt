@@ -12,3 +12,17 @@ add_dependencies(smalti-unit-tests smalti-generated)
 # A program would be compiled with -fPIE, but the precompiled header has -fPIC.
 set_target_properties(smalti-unit-tests PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 target_compile_options(smalti-unit-tests PRIVATE -fPIC)
+
+# This instruments the importer, so nothing else can be linked in that build.
+option(SMALTI_FUZZ "Build smalti-fuzz-tile-ir with libFuzzer" OFF)
+if(SMALTI_FUZZ)
+  target_compile_options(SmaltiTileIR PRIVATE
+    -fsanitize=fuzzer-no-link,address -gline-tables-only)
+  add_executable(smalti-fuzz-tile-ir fuzz/TileIR.cpp)
+  target_link_libraries(smalti-fuzz-tile-ir PRIVATE smalti-internals)
+  target_link_options(smalti-fuzz-tile-ir PRIVATE -fsanitize=fuzzer,address)
+  target_precompile_headers(smalti-fuzz-tile-ir REUSE_FROM smalti-pch)
+  set_target_properties(smalti-fuzz-tile-ir PROPERTIES
+    POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(smalti-fuzz-tile-ir PRIVATE -fPIC)
+endif()

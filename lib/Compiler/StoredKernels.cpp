@@ -43,10 +43,18 @@ StoredFile smalti::readKernels(std::string_view content,
     return file;
   file.messages.clear();
   impl.op = std::move(read);
+  SymbolTableCollection symbols;
   for (func::FuncOp kernel : getKernels(*impl.op)) {
     StoredKernel &listed = file.kernels.emplace_back(kernel.getName().str());
     for (BlockArgument parameter : kernel.getArguments())
       listed.parameters.push_back(describe(kernel, parameter));
+    kernel.walk([&](LLVM::AddressOfOp op) {
+      // The importer's own are private, and keep nothing between launches.
+      LLVM::GlobalOp global = op.getGlobal(symbols);
+      if (global && !global.getConstant() &&
+          global.getLinkage() != LLVM::Linkage::Private)
+        listed.variables.push_back(global.getName().str());
+    });
   }
   return file;
 }

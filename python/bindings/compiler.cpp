@@ -113,18 +113,23 @@ static void bindResult(nb::module_ &module) {
 }
 
 static void bindStoredKernels(nb::module_ &module) {
-  module.def("read_kernels", [](const nb::bytes &content,
-                                const std::string &name,
-                                const std::string &arch) {
-    StoredFile file =
-        readKernels({content.c_str(), content.size()}, name, arch);
-    nb::list kernels, messages;
-    for (const StoredKernel &kernel : file.kernels)
-      kernels.append(nb::make_tuple(toText(kernel.name), kernel.parameters));
-    for (const Message &message : file.messages)
-      messages.append(toTuple(message));
-    return nb::make_tuple(std::move(file.module), kernels, messages);
-  });
+  module.def("read_kernels",
+             [](const nb::bytes &content, const std::string &name,
+                const std::string &arch) {
+               StoredFile file =
+                   readKernels({content.c_str(), content.size()}, name, arch);
+               nb::list kernels, messages;
+               for (const StoredKernel &kernel : file.kernels) {
+                 nb::list variables;
+                 for (const std::string &variable : kernel.variables)
+                   variables.append(toText(variable));
+                 kernels.append(nb::make_tuple(toText(kernel.name),
+                                               kernel.parameters, variables));
+               }
+               for (const Message &message : file.messages)
+                 messages.append(toTuple(message));
+               return nb::make_tuple(std::move(file.module), kernels, messages);
+             });
   module.def("specialize", [](Module &kernels, unsigned index, nb::handle words,
                               bool small, bool overlap) {
     LaunchFacts facts = {.isSmall = small, .overlaps = overlap};

@@ -59,7 +59,7 @@ def read_kernels(
     content: bytes, name: str, arch: str, /
 ) -> tuple[
     Module,
-    list[tuple[str, list[str]]],
+    list[tuple[str, list[str], list[str]]],
     list[tuple[str, str, list[tuple[str, int, int]]]],
 ]: ...
 def specialize(

@@ -1,10 +1,12 @@
 """`smalti.load`: the tile kernels of a file, ready to launch."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from smalti import _native, _target
+from smalti._compiler import load_artifact
 from smalti._dispatcher import Dispatcher, Location, Parameter
 from smalti._facts import ArrayFacts, Facts, ListFacts, ScalarFacts, Stride, flatten
 
@@ -58,15 +60,24 @@ def load(path: str | os.PathLike[str]) -> dict[str, Dispatcher]:
         content = file.read()
     source = os.fsencode(path).decode(errors="replace")
     _, kernels = _read(content, source, next(iter(_target.ARCHITECTURES)))
+    users = Counter(each for _, _, variables in kernels for each in set(variables))
+    for variable, count in users.items():
+        if count > 1:
+            raise ValueError(
+                f"{source}: {count} kernels share the writable global {variable}, but "
+                "each would get its own; compile the file with smalti-tileiras"
+            )
     return {
-        name: _Kernel(content, source, index, name, types)
-        for index, (name, types) in enumerate(kernels)
+        name: (_StatefulKernel if variables else _Kernel)(
+            content, source, at, name, types
+        )
+        for at, (name, types, variables) in enumerate(kernels)
     }
 
 
 def _read(
     content: bytes, source: str, arch: str
-) -> tuple[_native.Module, list[tuple[str, list[str]]]]:
+) -> tuple[_native.Module, list[tuple[str, list[str], list[str]]]]:
     module, kernels, messages = _native.read_kernels(content, source, arch)
     for _, text, chain in messages:
         raise ValueError(_at(text, chain or [(source, 0, 0)]))
@@ -105,8 +116,13 @@ class _Kernel(Dispatcher):
         arrays = (each for each in leaves if isinstance(each, ArrayFacts))
         small = not any(each.wide for each in arrays)
         module, _ = _read(self._content, self._source, arch)
-        written = _native.specialize(module, self._index, words, small, overlap)
+        written = self._specialize(module, words, small, overlap)
         return _Traced(module, {words[at].leaf for at in written})
+
+    def _specialize(
+        self, module: _native.Module, words: list[_Word], small: bool, overlap: bool
+    ) -> list[int]:
+        return _native.specialize(module, self._index, words, small, overlap)
 
     def _check(self, words: Sequence[_Word]) -> None:
         if len(words) != len(self._types):
@@ -123,6 +139,35 @@ class _Kernel(Dispatcher):
 
     def _make_error(self, text: str, call_chain: Sequence[Location]) -> Exception:
         return RuntimeError(_at(text, call_chain or [(self._source, 0, 0)]))
+
+
+class _StatefulKernel(_Kernel):
+    """A kernel with writable globals. They live in its code, so it has one variant."""
+
+    # By kernel and device. None is ever unloaded, as a stream may hold a launch of it.
+    _loaded: ClassVar[dict[object, tuple[object, _native.LoadedKernel]]] = {}
+
+    def _specialize(
+        self, module: _native.Module, words: list[_Word], small: bool, overlap: bool
+    ) -> list[int]:
+        plain = [each._replace(divisor=1, positive=False, one=False) for each in words]
+        return super()._specialize(module, plain, small=False, overlap=True)
+
+    def _load(
+        self, args: Sequence[object], device: int | None
+    ) -> tuple[_native.LoadedKernel, list[int], bool]:
+        job, written = self._prepare(args, _target.for_launch(device))
+        artifact = job.build()
+        if (self, device) not in self._loaded:
+            made = artifact.launch, load_artifact(artifact, device)
+            self._loaded.setdefault((self, device), made)
+        launch, kernel = self._loaded[self, device]
+        if launch != artifact.launch:
+            raise TypeError(
+                f"{self._name} has writable globals, so its arrays must keep the ranks "
+                "that they had at its first launch"
+            )
+        return kernel, written, False
 
 
 def _words_of(leaf: int, facts: Facts) -> Iterator[_Word]:

@@ -124,6 +124,10 @@ void ops::declareConstant(const void *address, uint32_t bytes) {
   declare(address, bytes, /*isWritable=*/false);
 }
 
+void ops::declareGlobal(void *address, uint32_t bytes) {
+  declare(address, bytes, /*isWritable=*/true);
+}
+
 uint32_t ops::countDeclared() { return current->declared.size(); }
 
 void ops::forgetDeclared(uint32_t count) { current->declared.resize(count); }

@@ -38,6 +38,7 @@ uint32_t sharedAddress(Site at, const void *pointer);
 // function forgets all but the count that it found.
 void declareLocal(void *address, uint32_t bytes);
 void declareConstant(const void *address, uint32_t bytes);
+void declareGlobal(void *address, uint32_t bytes);
 uint32_t countDeclared();
 void forgetDeclared(uint32_t count);
 /// Faults unless there is room for another call.

@@ -63,6 +63,7 @@ void *smalti::emu::findSymbol(const char *name) {
       OP(sharedAddress),
       OP(declareLocal),
       OP(declareConstant),
+      OP(declareGlobal),
       OP(countDeclared),
       OP(forgetDeclared),
       OP(checkStack),

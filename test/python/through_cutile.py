@@ -35,7 +35,7 @@ def twin(value):
         return type(value)(map(twin, value))
     if not isinstance(value, types.FunctionType):
         return value
-    if value.__module__.startswith("smalti."):
+    if str(value.__module__).startswith("smalti."):
         return getattr(cutile(), value.__name__)
     used = set(names_in(value.__code__)) & value.__globals__.keys() - {value.__name__}
     return types.FunctionType(
@@ -79,7 +79,7 @@ def constraint(facts, overlap):
     )
 
 
-def export(kernel, args, file, version="13.4"):
+def export(kernel, args, file, version="13.4", arch="sm_90"):
     """Writes the kernel as `kernel`, and returns the arguments that are passed."""
     ct = cutile()
     facts, overlapping = kernel._describe(args)
@@ -101,15 +101,15 @@ def export(kernel, args, file, version="13.4"):
         ct.kernel(function, **kernel._hints),
         [signature],
         file,
-        gpu_code="sm_90",
+        gpu_code=arch,
         output_format="tileir_bytecode",
         bytecode_version=version,
     )
     return [each for each, constant in zip(args, constants, strict=True) if not constant]
 
 
-def imported(kernel, args, version="13.4"):
+def imported(kernel, args, **target):
     """The kernel as it comes back from Tile IR, and the arguments that it takes."""
     with tempfile.NamedTemporaryFile(suffix=".tileirbc") as file:
-        passed = export(kernel, args, file.name, version)
+        passed = export(kernel, args, file.name, **target)
         return smalti.load(file.name)["kernel"], passed

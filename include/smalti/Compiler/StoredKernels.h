@@ -12,6 +12,8 @@ struct StoredKernel {
   std::string name;
   /// Such as "i32", "ptr" or, where Tile IR says what it points to, "ptr f16".
   std::vector<std::string> parameters;
+  /// The writable globals that it refers to.
+  std::vector<std::string> variables;
 };
 
 struct StoredFile {

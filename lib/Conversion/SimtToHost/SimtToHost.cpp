@@ -64,7 +64,7 @@ static void declareGlobals(CallBuilder &b, func::FuncOp kernel) {
        kernel->getParentOfType<ModuleOp>().getOps<LLVM::GlobalOp>())
     if (global.getConstant() ? global.getAddrSpace() != 0
                              : global.getAddrSpace() == 1)
-      b.run(global.getConstant() ? "declareConstant" : "declareLocal",
+      b.run(global.getConstant() ? "declareConstant" : "declareGlobal",
             {LLVM::AddrSpaceCastOp::create(b, b.getPointerType(),
                                            LLVM::AddressOfOp::create(b, global))
                  .getResult(),

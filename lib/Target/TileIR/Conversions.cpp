@@ -134,6 +134,9 @@ Value convertFloat(TileBuilder &b, Value x, Element from, Element to,
 static Value convertToInteger(TileBuilder &b, Value x, unsigned bits,
                               bool isSigned) {
   using enum arith::CmpFPredicate;
+  // cuTile counts on this, as NVIDIA's compiler does it.
+  if (bits == 1)
+    return b.compare(UNE, x, b.real(x.getType(), 0));
   mlir::Type element = b.getIntegerType(bits);
   Value result = isSigned ? b.cast<arith::FPToSIOp>(x, element)
                           : b.cast<arith::FPToUIOp>(x, element);

@@ -21,7 +21,7 @@ static LLVM::GlobalOp defineBytes(TileBuilder &b, StringRef name, uint64_t size,
                                   StringRef data, uint64_t alignment) {
   return LLVM::GlobalOp::create(
       b, LLVM::LLVMArrayType::get(b.getI8Type(), size), /*isConstant=*/false,
-      LLVM::Linkage::Internal, name,
+      LLVM::Linkage::Private, name,
       data.empty() ? Attribute(b.getAttr<LLVM::ZeroAttr>())
                    : b.getStringAttr(data),
       std::max(alignment, leastAlignment), /*addrSpace=*/1);
@@ -43,8 +43,8 @@ void defineGlobal(TileBuilder &b, const Global &global) {
   }
   LLVM::GlobalOp op = defineBytes(b, global.name, size, data, global.alignment);
   op.setConstant(global.isConstant);
-  if (!global.isPrivate)
-    op.setLinkage(LLVM::Linkage::External);
+  op.setLinkage(global.isPrivate ? LLVM::Linkage::Internal
+                                 : LLVM::Linkage::External);
 }
 
 Item Translator::allocate(const Op &op) {
