@@ -10,9 +10,9 @@ import numpy as np
 
 _DTYPES = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 _DTYPES += ["float16", "float32", "float64"]
-NARROW_FLOATS = ("bfloat16", "tfloat32", "float8_e4m3fn", "float8_e5m2")
+_NARROW = ("bfloat16", "tfloat32", "float8_e4m3fn", "float8_e5m2", "float4_e2m1fn")
 _SAME = ("minimum", "maximum", "where", "abs", "zeros", "full", "arange", "broadcast_to")
-_SAME += ("reshape", "roll", "min", "max", "floor")
+_SAME += ("reshape", "roll", "min", "max", "floor", "sqrt")
 
 
 def _inside(array, indices, mask):
@@ -84,15 +84,16 @@ def _position(function, tile, axis, keepdims):
     return function(tile, axis, keepdims=keepdims).astype(np.int32)
 
 
-def language(block):
+def language(grid, block):
     """What a kernel knows as `ct`, in the block whose indices are in the list `block`."""
     written = (gather, scatter, load, store, insert, sort, topk, mma)
     return types.SimpleNamespace(
         **{name: getattr(np, name) for name in (*_DTYPES, *_SAME)},
-        **dict.fromkeys(NARROW_FLOATS, np.float32),
+        **dict.fromkeys(_NARROW, np.float32),
         **{function.__name__: function for function in written},
         bid=lambda axis: np.int32(block[axis]),
-        astype=lambda x, dtype: np.asarray(x).astype(dtype),
+        num_blocks=lambda axis: np.int32(grid[axis]),
+        assert_=lambda condition: np.testing.assert_(condition.all()),
         bitcast=lambda x, dtype: x.view(dtype),
         permute=np.transpose,
         extract=load,

@@ -142,8 +142,13 @@ class Expressions(Writer):
         forms = [f"ct.minimum({x}, {y})", f"ct.maximum({y}, {x})"]
         if dtype in FLOATS:
             forms += [f"({x} * {y} + {x}) % 7", f"ct.minimum(ct.abs({x} - {y}), 8)"]
+            forms += [f"ct.floor(ct.sqrt(ct.abs({x} * {y})) + 0.0625) % 7"] * (
+                dtype == "float32"
+            )
             return self.pick(*forms, f"ct.floor({x} * 0.5 + {y} * 0.25)", f"{x} // 2")
         forms += [f"{x} {symbol} {y}" for symbol in "++-*^&|"]
+        if math.prod(shape) <= _SMALL:
+            forms.append(f"odd_part({x}.astype(ct.int32)).astype(ct.{dtype})")
         forms += [f"{x} {symbol} (({y} & 7) + 1)" for symbol in ("//", "%", "<<", ">>")]
         return self.pick(*forms, f"{x} * 3 + {y} // 5", f"~{x}")
 
@@ -161,6 +166,8 @@ class Expressions(Writer):
         text = self.tile(shape, source, depth)
         if source in FLOATS and self.chance(0.4):
             narrow = self.pick("float8_e4m3fn", "float8_e5m2", "tfloat32")
+            if self.chance(0.3):
+                text, narrow = f"({text} % 5)", "float4_e2m1fn"
             text = f"{text}.astype(ct.{narrow}).astype(ct.{source})"
         return self.convert(text, source, dtype)
 

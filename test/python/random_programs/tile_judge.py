@@ -12,7 +12,19 @@ import smalti.tile as ct
 from random_programs import numpy_tiles
 from random_programs.tile_programs import plan
 from random_programs.writer import load
-from smalti import _target
+from smalti import _target, cuda
+
+
+@cuda.jit(device=True)
+def _odd_part(x):
+    while x and x % 2 == 0:
+        x //= 2
+    return x
+
+
+def _odd_parts(tile):
+    wide = tile.astype(np.int64)
+    return wide // np.maximum(wide & -wide, 1)
 
 
 def generate(seed):
@@ -51,7 +63,7 @@ def _arch(seed):
 
 
 def _kernel(source, program):
-    return ct.kernel(**program.hints)(load(source, ct=ct))
+    return ct.kernel(**program.hints)(load(source, ct=ct, odd_part=_odd_part))
 
 
 def observed(source, seed):
@@ -71,7 +83,9 @@ def compiled(source, seed):
 def expected(source, seed):
     program, block = plan(seed), []
     arguments = _arguments(program, seed, np.float32)
-    kernel = load(source, ct=numpy_tiles.language(block))
+    kernel = load(
+        source, ct=numpy_tiles.language(program.grid, block), odd_part=_odd_parts
+    )
     for place in np.ndindex(program.grid):
         block[:] = place
         kernel(*arguments)

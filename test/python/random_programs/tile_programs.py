@@ -5,6 +5,7 @@ which is what pipelines, persistent blocks and rotated loops are made for.
 """
 
 import contextlib
+import math
 
 from random_programs.tile_expressions import FLOATS, Expressions, listed, with_extent
 
@@ -16,7 +17,7 @@ def plan(seed):
     program = _Products(seed) if seed % 3 == 2 else _Mixture(seed)
     with program.under(""):
         program.line("i, j = ct.bid(0), ct.bid(1)")
-        program.line(f"me = i * {program.grid[1]} + j")
+        program.line("me = i * ct.num_blocks(1) + j")
         program.body()
     names = ", ".join(each.name for each in program.arrays)
     program.lines[0] = f"def kernel({names}, n):"
@@ -83,6 +84,9 @@ class _Program(Expressions):
 class _Mixture(_Program):
     def body(self):
         self.carried = []
+        if self.chance(0.04):
+            self.spread_over_cluster()
+            return
         for _ in range(self.pick(1, 2, 3)):
             shape, dtype = self.shape(), self.pick(*self.dtypes)
             self.name(self.tile(shape, dtype, 1), shape, dtype)
@@ -100,7 +104,36 @@ class _Mixture(_Program):
             (1.5 * nests, self.loop),
             (1, self.write_and_read),
             (0.5, self.atomic),
+            (0.7, self.passes),
+            (0.3, self.debug),
         )
+
+    def spread_over_cluster(self):
+        shape = self.pick((32768,), (2, 16384), (256, 128), (1, 65536))
+        self.grid, dtype = (2, 1), self.pick("int32", "float32", "int16")
+        axis = self.random.randrange(len(shape))
+        x = self.name(self.loaded(shape, dtype, 0), shape, dtype)
+        total = f"ct.{self.pick('sum', 'max')}({x}, {axis}, keepdims=True)"
+        self.store(f"{x} - {total}", shape, dtype)
+
+    def passes(self):
+        """Two loops over the tiles of a row, as in a normalization."""
+        name, shape, dtype = self.pick(*self.carried)
+        array, last = self.source_array(shape, dtype), len(shape) - 1
+        for symbol in "+-":
+            counter = self.fresh("k")
+            steps = f"range(ct.num_tiles({array}, {last}, {shape}))"
+            with self.scope(f"for {counter} in {steps}:", counter):
+                index = listed(with_extent((0,) * len(shape), last, counter))
+                x = f"ct.load({array}, {index}, {shape})"
+                top = f"ct.max({name}, {last}, keepdims=True)"
+                self.line(f"{name} = ({top} * 3 {symbol} {x}) % 7")
+
+    def debug(self):
+        name, shape, _ = self.pick(*self.carried)
+        self.line(f"ct.assert_({name} % 7 < 7)")
+        if math.prod(shape) <= 256:
+            self.line(f"if n > 99: ct.print({name})")
 
     def update(self):
         name, shape, dtype = self.pick(*self.carried)
@@ -136,12 +169,18 @@ class _Products(_Program):
         self.stored = pick("float16", "float16", "bfloat16")
         self.factor = pick(*[self.stored] * 5, "tfloat32", "float8_e4m3fn")
         shapes = [(400, 336), pick((304, 272), (304, 272), (300, 271))]
+        self.is_regular = self.chance(0.4)
+        if self.is_regular and self.chance(0.3):  # More blocks than a GPU holds at once.
+            self.grid, shapes = pick((18, 8), (35, 5)), [(1200, 528), (328, 528)]
         self.matrices = [self.array(x, self.stored, pick(*"CCCF"), 1) for x in shapes]
         sums = {"u": (m, n), "v": (m, self.sizes[3]), "top": (m, 1)}
         for name, shape in sums.items():
             self.line(f"{name} = ct.zeros({shape}, ct.float32)")
         for _ in range(pick(1, 1, 2)):
-            self.loop() if self.chance(0.7) else self.statement()
+            if self.is_regular:
+                self.regular_loop()
+            else:
+                self.either((7, self.loop), (3, self.statement))
         self.store("u", sums["u"], "float32")
         self.store("v + top", sums["v"], "float32")
 
@@ -151,10 +190,19 @@ class _Products(_Program):
             (3, self.update), (nests * 0.5, self.branch), (nests * 0.5, self.loop)
         )
 
-    def block(self):
-        self.update() if self.chance(0.5) else super().block()
+    def regular_loop(self):
+        """The loop of a matmul or of attention, whose blocks share rows and columns."""
+        counter = self.fresh("k")
+        stop = self.pick("n", "n + 1", "4", "j + 1", "i % 4")
+        with self.scope(f"for {counter} in range({stop}):", counter):
+            self.pick(self.product, self.chain)()
 
     def operand(self, shape):
+        if self.is_regular:
+            is_left, step = shape == self.sizes[::2], self.counters[-1]
+            index = f"i, {self.pick(step, step, 0)}" if is_left else f"{step}, j"
+            text = f"ct.load({self.matrices[not is_left]}, ({index}), {shape})"
+            return self.name(f"{text}.astype(ct.{self.factor})", shape, self.factor)
         alike = [each.name for each in self.tiles if each.shape == shape]
         if alike and self.chance(0.35):
             return self.pick(*alike)
