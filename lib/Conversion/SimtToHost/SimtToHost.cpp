@@ -85,6 +85,37 @@ static void renameFunctions(ModuleOp module) {
   });
 }
 
+/// Passes 16-bit floats between functions as their bits. x86-64 would convert
+/// them, with the help of a library that kernels are not linked with.
+static void passHalvesAsBits(CallBuilder &b, func::FuncOp function) {
+  auto isHalf = [](Type type) { return isa<Float16Type, BFloat16Type>(type); };
+  auto receive = [&](ValueRange values) {
+    for (Value value : values) {
+      Type type = value.getType();
+      if (!isHalf(type))
+        continue;
+      value.setType(b.getI16Type());
+      b.setInsertionPointAfterValue(value);
+      auto cast = LLVM::BitcastOp::create(b, type, value);
+      value.replaceAllUsesExcept(cast, cast);
+    }
+  };
+  SmallVector<Type> results(function.getResultTypes());
+  std::ranges::replace_if(results, isHalf, b.getI16Type());
+  receive(function.getArguments());
+  function.setType(
+      b.getFunctionType(function.front().getArgumentTypes(), results));
+  function.walk([&](Operation *op) {
+    if (!isa<func::CallOp, func::ReturnOp>(op))
+      return;
+    b.setInsertionPoint(op);
+    for (OpOperand &use : op->getOpOperands())
+      if (isHalf(use.get().getType()))
+        use.set(LLVM::BitcastOp::create(b, b.getI16Type(), use.get()));
+    receive(op->getResults());
+  });
+}
+
 static WalkResult lowerOp(CallBuilder &b, Operation *op) {
   if (failed(checkEmulated(op)))
     return WalkResult::interrupt();
@@ -125,6 +156,7 @@ static LogicalResult lowerFunction(CallBuilder &b, func::FuncOp function) {
       [&](Operation *op) { return lowerOp(b, op); });
   function->setDiscardableAttrs(ArrayRef<NamedAttribute>());
   function.removeArgAttrsAttr();
+  passHalvesAsBits(b, function);
   return failure(walked.wasInterrupted());
 }
 

@@ -1,5 +1,6 @@
 """Threads that exit early, diverge, wait for each other or go wrong."""
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -65,6 +66,22 @@ def test_a_thread_waits_for_another_warp_on_ordinary_loads():
     out = np.zeros(4, np.int32)
     kernel[1, 256](out)
     np.testing.assert_array_equal(out, 7)
+
+
+@cuda.jit(device=True)
+def _double(times, x, flag):
+    return (x, flag) if times == 0 else _double(times - 1, x + x, not flag)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16])
+def test_narrow_values_pass_through_calls_that_are_not_inlined(dtype):
+    @cuda.jit
+    def kernel(x, out):
+        out[0], out[1] = _double(3, x[0], False)
+
+    out = np.zeros(2)
+    kernel[1, 1](np.full(1, 1.5, dtype), out)
+    np.testing.assert_array_equal(out, [12, 1])
 
 
 def test_an_assertion_that_holds_and_grid_dependencies_change_nothing():
