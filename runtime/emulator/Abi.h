@@ -51,7 +51,8 @@ enum class Register : uint32_t {
   SharedBytes,
   ClusterDimX,
   ClusterDimY,
-  ClusterDimZ
+  ClusterDimZ,
+  Multiprocessors
 };
 
 /// How an operand's bits are read.

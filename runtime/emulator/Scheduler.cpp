@@ -280,6 +280,8 @@ uint32_t ops::specialRegister(Register which) {
   const Thread &thread = *current;
   const Grid &grid = thread.inBlock->inCluster.inGrid;
   auto number = static_cast<uint32_t>(which);
+  if (which == Register::Multiprocessors)
+    return multiprocessorCount;
   if (which >= Register::ClusterDimX)
     return grid.clusterShape[number % 3];
   if (which == Register::ClusterRank)

@@ -12,8 +12,8 @@ using namespace smalti;
 using namespace smalti::host;
 
 // Enumerators cross to the emulator as their numbers.
-static_assert(int(simt::SpecialRegister::ClusterDimZ) ==
-              int(emu::Register::ClusterDimZ));
+static_assert(int(simt::SpecialRegister::Multiprocessors) ==
+              int(emu::Register::Multiprocessors));
 static_assert(int(simt::AtomicKind::Dec) == int(emu::AtomicKind::Dec));
 static_assert(int(simt::ShuffleKind::Down) == int(emu::ShuffleKind::Down));
 static_assert(int(simt::MmaType::F64) == int(emu::Format::F64));

@@ -47,6 +47,8 @@ static Values lower(PtxBuilder &b, simt::SpecialRegisterOp op) {
       read<ClusterId>,           read<LaneIdOp>,
       readDynamicSharedBytes,    read<ClusterDimBlocksXOp>,
       read<ClusterDimBlocksYOp>, read<ClusterDimBlocksZOp>};
+  if (op.getKind() == simt::SpecialRegister::Multiprocessors)
+    return {read<SmDimOp>(b)};
   if (op.getKind() >= simt::SpecialRegister::ClusterDimX && b.arch < 90)
     return {b.getInteger(1)};
   if (op.getKind() == simt::SpecialRegister::ClusterRank && b.arch < 90)

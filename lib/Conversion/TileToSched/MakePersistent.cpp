@@ -2,7 +2,8 @@
 //
 // Resident block p takes the steps p, p + G, p + 2G and so on, where G is the
 // number of resident blocks. What is left to choose is which logical block each
-// step stands for.
+// step stands for. A standalone kernel is launched with all its logical blocks,
+// so the first G of them take the steps and the others end at once.
 
 #include "Decisions.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -52,6 +53,8 @@ struct Order {
   bool isPaired = false;
   /// The user's own persistent loop, which a pair must also take in step.
   scf::ForOp dealing;
+  /// In a standalone kernel, the blocks that fit one multiprocessor.
+  std::optional<unsigned> standaloneBlocks;
 };
 
 class StepMapper {
@@ -71,6 +74,8 @@ public:
   Value isActive;
 
 private:
+  scf::ForOp createStandaloneLoop(const Order &order);
+  scf::ForOp enterLoop(Value first, Value end, Value step);
   Value pairUpEnds(Value step, Value first, Value resident);
   void split(Value index, const Order &order);
 
@@ -140,15 +145,42 @@ void StepMapper::split(Value index, const Order &order) {
   }
 }
 
+scf::ForOp StepMapper::enterLoop(Value first, Value end, Value step) {
+  auto loop = scf::ForOp::create(b, first, end, step);
+  loop.setUnsignedCmp(true);
+  loop->setAttr(blockLoopAttrName, b.getUnitAttr());
+  b.setInsertionPointToStart(loop.getBody());
+  return loop;
+}
+
+scf::ForOp StepMapper::createStandaloneLoop(const Order &order) {
+  using enum simt::SpecialRegister;
+  std::array own = {read(BlockX), read(BlockY), read(BlockZ)};
+  Value first =
+      add(mul(add(mul(own[2], extents[1]), own[1]), extents[0]), own[0]);
+  Value resident =
+      mul(read(Multiprocessors), constant(*order.standaloneBlocks));
+  // If the steps cannot be counted in 31 bits, each block takes its own.
+  Value plane = mul(extents[1], extents[2]);
+  Value isHuge = less(divide(constant(INT32_MAX), plane).first, extents[0]);
+  Value start = select(less(first, resident), first, total);
+  scf::ForOp loop = enterLoop(select(isHuge, constant(0), start),
+                              select(isHuge, constant(1), total), resident);
+  Value index = loop.getInductionVar();
+  split(order.folded ? pairUpEnds(index, first, resident) : index, order);
+  for (auto [id, physical] : llvm::zip(ids, own))
+    id = select(isHuge, physical, id);
+  return loop;
+}
+
 scf::ForOp StepMapper::createLoop(const Order &order) {
+  if (order.standaloneBlocks)
+    return createStandaloneLoop(order);
   Value first = read(simt::SpecialRegister::BlockX);
   Value resident = read(simt::SpecialRegister::GridDimX);
   if (order.isPaired)
     first = arith::AndIOp::create(b, first, constant(-2));
-  auto loop = scf::ForOp::create(b, first, total, resident);
-  loop.setUnsignedCmp(true);
-  loop->setAttr(blockLoopAttrName, b.getUnitAttr());
-  b.setInsertionPointToStart(loop.getBody());
+  scf::ForOp loop = enterLoop(first, total, resident);
   Value index = loop.getInductionVar();
   if (order.isPaired) {
     // A block with no step left repeats the other's, and stores nothing.
@@ -298,7 +330,7 @@ static std::optional<Order> chooseOrder(func::FuncOp kernel,
                                         const Hardware &hardware) {
   SmallVector<Operation *> fills = getFills(kernel);
   Accesses accesses(kernel);
-  if (fills.empty() || accesses.mayCommunicate() || hardware.isStandalone)
+  if (fills.empty() || accesses.mayCommunicate())
     return std::nullopt;
 
   StepBytes bytes = {};
@@ -312,6 +344,8 @@ static std::optional<Order> chooseOrder(func::FuncOp kernel,
           tile::getTileBytes(fill->getResult(0).getType());
   }
   Order order;
+  if (hardware.isStandalone)
+    order.standaloneBlocks = std::max(getPlan(kernel).getBlocks(), 1u);
   std::optional<unsigned> hint = getHint(kernel, "num_ctas");
   int64_t stepBytes = std::accumulate(bytes.begin(), bytes.end(), int64_t(0));
   bool gains = stepBytes >= minPairedBytes && holds<tile::MmaOp>(kernel) &&
@@ -359,7 +393,8 @@ static void makePersistent(func::FuncOp kernel, const Order &order) {
   PlanAttr plan = getPlan(kernel);
   kernel->setAttr(planAttrName,
                   PlanAttr::get(kernel.getContext(), plan.getWarps(),
-                                plan.getBlocks(), order.isPaired ? 2 : 1, true,
+                                plan.getBlocks(), order.isPaired ? 2 : 1,
+                                !order.standaloneBlocks,
                                 plan.getDoubleBuffered()));
   emitRemark(kernel.getLoc(), "blocks: persistent")
       << (order.band ? ", in bands that share L2" : "")

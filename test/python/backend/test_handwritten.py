@@ -27,3 +27,25 @@ def test_matmul(dialect):
     assert "load: TMA" in report
     assert "spills: none" in report
     assert "serialized" not in report
+
+
+@pytest.mark.parametrize("grid", [(1, 1), (3, 3), (3, 3, 2)], ids=str)
+def test_a_standalone_kernel_shares_the_grid_among_its_first_blocks(grid):
+    text = (EXAMPLES / "matmul_tile.mlir").read_text()
+    text = text.replace("{tile.kernel}", "{tile.kernel, tile.standalone}")
+    text = text.replace("%1] : ", "%1] {tile.wide} : ")
+    text = text.replace(
+        "_columns: i32 {tile.p", "_columns: i32 {tile.divisor = 8 : i32, tile.p"
+    )
+    kernel = MlirKernel(text, ["a", "b", "c"], written=[2])
+    rng = np.random.default_rng(0)
+    rows, columns = 128 * grid[0] - 5, 128 * grid[1] - 8
+    a, b = (rng.integers(-2, 3, size).astype("e") for size in [(rows, 72), (72, columns)])
+    c = np.zeros((rows, columns), np.float32)
+    ct.launch(None, grid, kernel, (a, b, c))
+    assert np.array_equal(c, a.astype("f") @ b.astype("f"))
+
+    report = smalti.compile(kernel, (a, b, c), arch="sm_90").explain()
+    assert "blocks: persistent" in report
+    assert "load: cp.async" in report
+    assert "spills: none" in report

@@ -62,7 +62,8 @@ def Simt_SpecialRegister : Simt_Enum<"SpecialRegister", "special register", [
   I32EnumAttrCase<"DynamicSharedBytes", 14, "dynamic_shared_bytes">,
   I32EnumAttrCase<"ClusterDimX", 15, "cluster_dim_x">,
   I32EnumAttrCase<"ClusterDimY", 16, "cluster_dim_y">,
-  I32EnumAttrCase<"ClusterDimZ", 17, "cluster_dim_z">
+  I32EnumAttrCase<"ClusterDimZ", 17, "cluster_dim_z">,
+  I32EnumAttrCase<"Multiprocessors", 18, "multiprocessors">
 ]>;
 
 def Simt_FenceKind : Simt_Enum<"FenceKind", "proxy fence", [

@@ -60,7 +60,7 @@ static ConstantRange boundRegister(SpecialRegister kind) {
       {0, 65534}, {0, 65534},     {1, 1024},    {1, 1024},
       {1, 64},    {1, INT32_MAX}, {1, 65535},   {1, 65535},
       {0, 15},    {0, 31},        {0, 1 << 20}, {1, 16},
-      {1, 16},    {1, 16}};
+      {1, 16},    {1, 16},        {1, 65535}};
   auto [least, most] = bounds[llvm::to_underlying(kind)];
   return getRange(32, least, most);
 }

@@ -1,5 +1,6 @@
 // Writes an access to a box of an array as a gather or a scatter.
 
+#include "TileBuilder.h"
 #include "smalti/Dialect/Tile/Transforms.h"
 
 using namespace mlir;
@@ -9,7 +10,7 @@ using namespace smalti::tile;
 /// The offsets of the elements of the box that `op` accesses, and which of them
 /// are inside the array.
 template <typename OpT>
-static std::pair<Value, Value> locateBox(ImplicitLocOpBuilder &b, OpT op,
+static std::pair<Value, Value> locateBox(TileBuilder &b, OpT op,
                                          RankedTensorType tile) {
   auto array = op.getArray().template getDefiningOp<ArrayOp>();
   Type index = array.getIndexType();
@@ -21,34 +22,41 @@ static std::pair<Value, Value> locateBox(ImplicitLocOpBuilder &b, OpT op,
     SmallVector<int64_t> shape(tile.getRank(), 1);
     shape[dim] = extent;
     auto line = RankedTensorType::get(shape, index);
-    auto splat = [&](Value scalar) {
-      return b.createOrFold<SplatOp>(line, scalar);
-    };
     auto widen = [&](Value value) {
       return b.createOrFold<BroadcastOp>(
           tile.clone(getElementTypeOrSelf(value)), value);
     };
 
-    Value position = splat(op.getOffsets()[dim]);
-    if (extent > 1) {
-      Value steps = IotaOp::create(b, line.clone(b.getI32Type()));
-      if (steps.getType() != line)
-        steps = arith::ExtUIOp::create(b, line, steps);
-      position = b.createOrFold<arith::AddIOp>(position, steps, nsw);
+    // The positions from the scalar `start` on.
+    auto countFrom = [&](Value start) {
+      auto type = line.clone(start.getType());
+      Value first = b.createOrFold<SplatOp>(type, start);
+      if (extent == 1)
+        return first;
+      Value steps =
+          b.cast<arith::ExtUIOp>(b.count(shape, dim), start.getType());
+      return b.createOrFold<arith::AddIOp>(first, steps, nsw);
+    };
+
+    Value start = op.getOffsets()[dim], stride = array.getStrides()[dim];
+    Value position = countFrom(start), factor = position;
+    if (isWide) {
+      // A start is unsigned, unless it is so little below zero that the box
+      // reaches the array.
+      Value end = b.apply<arith::AddIOp>(start, extent);
+      factor = countFrom(b.apply<arith::SubIOp>(
+          b.cast<arith::ExtUIOp>(end, b.getI64Type()), extent));
+      stride = b.createOrFold<arith::ExtUIOp>(b.getI64Type(), stride);
     }
-    Value factors[] = {position, splat(array.getStrides()[dim])};
-    if (isWide)
-      for (Value &factor : factors)
-        factor =
-            b.createOrFold<arith::ExtUIOp>(line.clone(b.getI64Type()), factor);
-    Value offset =
-        widen(b.createOrFold<arith::MulIOp>(factors[0], factors[1], nsw));
+    Value offset = widen(
+        b.createOrFold<arith::MulIOp>(factor, b.broadcast(stride, shape), nsw));
     offsets =
         offsets ? b.createOrFold<arith::AddIOp>(offsets, offset, nsw) : offset;
     if (op.getInBounds())
       continue;
-    Value inside = widen(arith::CmpIOp::create(
-        b, arith::CmpIPredicate::ult, position, splat(array.getShape()[dim])));
+    Value inside =
+        widen(arith::CmpIOp::create(b, arith::CmpIPredicate::ult, position,
+                                    b.broadcast(array.getShape()[dim], shape)));
     mask = mask ? arith::AndIOp::create(b, mask, inside) : inside;
   }
   if (!mask)
@@ -58,7 +66,7 @@ static std::pair<Value, Value> locateBox(ImplicitLocOpBuilder &b, OpT op,
 }
 
 GatherOp tile::expandLoad(LoadOp load) {
-  ImplicitLocOpBuilder b(load.getLoc(), load);
+  TileBuilder b(load.getLoc(), load);
   RankedTensorType tile = load.getType();
   auto [offsets, mask] = locateBox(b, load, tile);
   Attribute padding =
@@ -73,7 +81,7 @@ GatherOp tile::expandLoad(LoadOp load) {
 }
 
 ScatterOp tile::expandStore(StoreOp store) {
-  ImplicitLocOpBuilder b(store.getLoc(), store);
+  TileBuilder b(store.getLoc(), store);
   auto [offsets, mask] = locateBox(b, store, store.getValue().getType());
   auto scatter = ScatterOp::create(
       b, store.getValue(), store.getArray().getDefiningOp<ArrayOp>().getBase(),
