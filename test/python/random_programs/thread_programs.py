@@ -116,6 +116,7 @@ class _Program(Expressions):
             (1 * arrays, self.take_plane),
             (nests * 1.5, self.branch),
             (nests * 1.5, self.counted_loop),
+            (nests * 0.2, self.unsigned_loop),
             (nests * 0.7, self.while_loop),
             (nests * 0.5 * arrays, self.array_loop),
             (3 * (self.depth > 1), self.jump),
@@ -178,11 +179,7 @@ class _Program(Expressions):
         self.names, self.inputs, self.rows, self.functions = kept
 
     def branch(self):
-        test = self.condition(2)
-        if self.chance(0.15):
-            named = f"({self.pick(*self.variables)} := {self.signed(1)}) & 1"
-            test = f"({test}) {self.pick('and', 'or')} {named}"
-        with self.under(f"if {test}:"):
+        with self.under(f"if {self.condition(2)}:"):
             self.block(2)
         if self.chance(0.2):
             with self.under(f"elif {self.condition(1)}:"):
@@ -240,10 +237,9 @@ class _Program(Expressions):
                 f"{base}, {base} + {x} % 9 - 4, {either_way}",
             )
 
-        narrow = f"np.{pick(*SIGNED, *UNSIGNED[:3])}"
         bounds = self.either(
             (5, from_base),
-            (2, lambda: f"{narrow}({x} & 3)"),
+            (2, lambda: f"np.{pick(*SIGNED)}({x} & 3)"),
             (1, lambda: pick("3", "4, -3, -2", "1, 9, 3")),
             (1, lambda: f"{x} % 7, {self.leaf()} % -3, {either_way}"),
             (1, lambda: f"{pick(0, -5)}, np.int32({x}), {pick(2**29, 2**30 + 1)}"),
@@ -263,6 +259,13 @@ class _Program(Expressions):
                 self.line(f"{self.variables[0]} {pick(*'++-*')}= {self.operand(0)}")
             return
         with self.loop(f"for {counter} in {steps}:", counter):
+            pass
+
+    def unsigned_loop(self):
+        counter, start = self.fresh("i"), f"np.uint64({self.unsigned(1)} >> 1)"
+        stop = f"{start} + np.{self.pick(*UNSIGNED)}({self.leaf()} & 7)"
+        steps = f"range({start}, {stop}, np.uint8({self.pick(1, 3)}))"
+        with self.loop(f"for {counter} in {steps}:", f"np.int64({counter})"):
             pass
 
     def while_loop(self):
