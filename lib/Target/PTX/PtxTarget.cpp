@@ -46,6 +46,7 @@ static std::unique_ptr<TargetMachine> createMachine(unsigned arch) {
     // ptxas unrolls further where that pays, and what is left over after the
     // last whole round runs one step at a time.
     setOption("unroll-max-count", "4");
+    setOption("unroll-runtime-epilog", "true");
     setOption("unroll-partial-threshold", "200");
     // Below this many blocks, CodeGenPrepare starts over after each change.
     setOption("cgpp-huge-func", "200");
