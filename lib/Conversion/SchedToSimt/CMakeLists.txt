@@ -1,3 +1,3 @@
-smalti_library(SmaltiSchedToSimt Channels.cpp CopyEngine.cpp Distribute.cpp
-  Elementwise.cpp Emitter.cpp Exchanges.cpp GlobalMemory.cpp Products.cpp
+smalti_library(SmaltiSchedToSimt Channels.cpp Copies.cpp CopyEngine.cpp
+  Distribute.cpp Elementwise.cpp Emitter.cpp Exchanges.cpp GlobalMemory.cpp Products.cpp
   Role.cpp ScalarBuilder.cpp Scans.cpp SharedTile.cpp WarpgroupProducts.cpp)

@@ -6,10 +6,7 @@
 // so its first pass round the ring does not wait.
 
 #include "Emitter.h"
-#include "SharedTile.h"
 #include "smalti/Dialect/Sched/Buffers.h"
-
-#include <map>
 
 using namespace mlir;
 using namespace smalti;
@@ -108,69 +105,6 @@ void Emitter::lower(AcquireOp op) {
   channel.isIssuer = b.both(simt::ElectOp::create(b), role.isFirstWarp);
   simt::MbarrierArriveOp::create(b, channel.filling, b.i32(channel.tmaBytes),
                                  Value(), channel.isIssuer);
-}
-
-/// Whether the tile `value` changes by the same amount over equal distances.
-static bool isAffine(Value value) {
-  auto isUniform = [](Value operand) {
-    SplatElementsAttr constant;
-    return operand.getDefiningOp<tile::SplatOp>() ||
-           matchPattern(operand, m_Constant(&constant));
-  };
-  Operation *op = value.getDefiningOp();
-  if (isUniform(value) || isa_and_nonnull<tile::IotaOp>(op))
-    return true;
-  if (isa_and_nonnull<arith::ExtUIOp>(op))
-    return op->getOperand(0).getDefiningOp<tile::IotaOp>();
-  bool isLinear = isa_and_nonnull<arith::AddIOp, tile::BroadcastOp>(op) ||
-                  (isa_and_nonnull<arith::MulIOp>(op) &&
-                   llvm::any_of(op->getOperands(), isUniform));
-  return isLinear && llvm::all_of(op->getOperands(), isAffine);
-}
-
-void Emitter::lower(CopyOp op) {
-  LayoutAttr layout = getLayout(op.getOffsets());
-  BufferType buffer = op.getBuffer().getType();
-  unsigned inner = matchSlabs(buffer)->inner;
-  unsigned run = vectorBytes / tile::getElementBytes(buffer.getElementType());
-  auto ring = op.getBuffer().getDefiningOp<AcquireOp>().getChannel();
-  emitRemark(op.getLoc(), "load: cp.async, ")
-      << ring.getDefiningOp<ChannelOp>().getStages() << " stages";
-  Scalars offsets = get(op.getOffsets()), masks = get(op.getMask());
-  // A producer has too few registers for a 64-bit offset for each copy, so one
-  // pointer walks over them if it can.
-  bool walks = offsets[0].getType().isInteger(64) && isAffine(op.getOffsets());
-  b.when(role.isOwner(b, layout), [&] {
-    SharedTile target(b, role, layout, buffer, getScalar(op.getBuffer()),
-                      false);
-    Value source;
-    unsigned previous = 0;
-    std::map<Coordinates, Value> steps;
-    for (unsigned index : llvm::seq(layout.getNumRegisters())) {
-      Coordinates distance = layout.getCoordinates(index);
-      if (distance[inner] % run)
-        continue;
-      Value address = target.getAddress(index);
-      if (source && walks) {
-        for (auto [to, from] :
-             llvm::zip(distance, layout.getCoordinates(previous)))
-          to -= from;
-        Value &step = steps[distance];
-        if (!step)
-          step = arith::SubIOp::create(b, offsets[index], offsets[previous]);
-        source = LLVM::GEPOp::create(b, source.getType(),
-                                     getStorageType(buffer.getElementType()),
-                                     source, step);
-      } else {
-        source =
-            getPointer(op.getBase(), offsets[index], buffer.getElementType());
-      }
-      previous = index;
-      simt::CopyAsyncOp::create(
-          b, address, source,
-          b.select(masks[index], b.i32(vectorBytes), b.i32(0)));
-    }
-  });
 }
 
 void Emitter::lower(CommitOp op) {

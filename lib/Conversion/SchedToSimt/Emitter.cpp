@@ -90,14 +90,13 @@ LogicalResult Emitter::emit(Operation *op) {
   return TypeSwitch<Operation *, LogicalResult>(op)
       .Case<arith::MulFOp, tile::BlockIdOp, tile::NumBlocksOp, tile::IotaOp,
             tile::SplatOp, tile::GatherOp, tile::ScatterOp, tile::AtomicOp,
-            tile::MapOp, tile::PrintOp, tile::AssertOp, simt::GridDependencyOp,
-            ConvertLayoutOp, StageOp, ReadOp, TakeOp, MmaOp, MmaStartOp,
-            MmaAsyncOp, MmaWaitOp, ChannelOp, AcquireOp, CommitOp, WaitOp,
-            ReleaseOp, CopyOp, TakeTurnOp, PassTurnOp, TmaLoadOp, TmaStoreOp>(
-          [&](auto op) {
-            lower(op);
-            return success();
-          })
+            tile::MapOp, tile::PrintOp, tile::AssertOp, ConvertLayoutOp,
+            StageOp, ReadOp, TakeOp, MmaOp, MmaStartOp, MmaAsyncOp, MmaWaitOp,
+            ChannelOp, AcquireOp, CommitOp, WaitOp, ReleaseOp, CopyOp,
+            TakeTurnOp, PassTurnOp, TmaLoadOp, TmaStoreOp>([&](auto op) {
+        lower(op);
+        return success();
+      })
       .Case<tile::AssumeOp, tile::ItemOp, ViewOp>([&](Operation *op) {
         lowered[op->getResult(0)] = get(op->getOperand(0));
         return success();
@@ -105,6 +104,10 @@ LogicalResult Emitter::emit(Operation *op) {
       .Case<tile::BroadcastOp, tile::ReshapeOp, tile::PermuteOp>(
           [&](Operation *op) { return emitShapeChange(op); })
       .Case<tile::ArrayOp>(done)
+      .Case<simt::ExitOp, simt::GridDependencyOp>([&](Operation *op) {
+        b.clone(*op);
+        return success();
+      })
       .Case([&](BarrierOp) {
         role.synchronize(b);
         return success();

@@ -46,7 +46,6 @@ private:
   void lower(tile::NumBlocksOp op);
   void lower(tile::PrintOp op);
   void lower(tile::AssertOp op);
-  void lower(simt::GridDependencyOp op) { b.clone(*op); }
 
   // Elementwise.cpp
   mlir::LogicalResult emitConstant(mlir::arith::ConstantOp op);
@@ -121,9 +120,13 @@ private:
   void lower(CommitOp op);
   void lower(WaitOp op);
   void lower(ReleaseOp op);
-  void lower(CopyOp op);
   void lower(TakeTurnOp op);
   void lower(PassTurnOp op);
+
+  // Copies.cpp
+  void lower(CopyOp op);
+  /// The addresses of the runs that start in these registers.
+  Scalars getCopySources(CopyOp op, llvm::ArrayRef<unsigned> runs);
 
   // CopyEngine.cpp
   void lower(TmaLoadOp op);

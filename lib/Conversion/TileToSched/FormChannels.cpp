@@ -145,6 +145,9 @@ static void formChannels(func::FuncOp kernel, const Hardware &hardware) {
     return;
   Block &body = kernel.front();
   Slice producer, consumer;
+  // A block with nothing to do ends before it takes up any role.
+  Slice early;
+  kernel.walk([&](simt::ExitOp op) { early.add(op); });
   for (Operation *load : loads)
     producer.add(load);
   for (Accesses accesses(kernel); Operation *wait : accesses.getGridWaits())
@@ -152,8 +155,9 @@ static void formChannels(func::FuncOp kernel, const Hardware &hardware) {
   // The consumer needs to know when a load runs, but not what it loads.
   consumer.treatAsInputs(loads);
   kernel.front().walk([&](Operation *op) {
-    if (getFill(op) || (!op->getNumRegions() && !wouldOpBeTriviallyDead(op) &&
-                        !op->hasTrait<OpTrait::IsTerminator>()))
+    if (getFill(op) ||
+        (!op->getNumRegions() && !wouldOpBeTriviallyDead(op) &&
+         !early.contains(op) && !op->hasTrait<OpTrait::IsTerminator>()))
       consumer.add(op);
   });
   SmallVector<Operation *> original =
@@ -191,7 +195,8 @@ static void formChannels(func::FuncOp kernel, const Hardware &hardware) {
     }
   }
   for (Operation *op : llvm::reverse(original))
-    op->erase();
+    if (!early.contains(op))
+      op->erase();
 }
 
 namespace {

@@ -161,11 +161,18 @@ scf::ForOp StepMapper::createStandaloneLoop(const Order &order) {
   Value resident =
       mul(read(Multiprocessors), constant(*order.standaloneBlocks));
   // If the steps cannot be counted in 31 bits, each block takes its own.
-  Value plane = mul(extents[1], extents[2]);
-  Value isHuge = less(divide(constant(INT32_MAX), plane).first, extents[0]);
-  Value start = select(less(first, resident), first, total);
-  scf::ForOp loop = enterLoop(select(isHuge, constant(0), start),
-                              select(isHuge, constant(1), total), resident);
+  auto exact = arith::MulUIExtendedOp::create(b, mul(extents[1], extents[2]),
+                                              extents[0]);
+  Value isHuge =
+      arith::OrIOp::create(b, less(constant(0), exact.getHigh()),
+                           less(constant(INT32_MAX), exact.getLow()));
+  first = select(isHuge, constant(0), first);
+  OpBuilder surplus =
+      scf::IfOp::create(b, less(sub(resident, constant(1)), first))
+          .getThenBodyBuilder();
+  simt::ExitOp::create(surplus, b.getLoc());
+  scf::ForOp loop =
+      enterLoop(first, select(isHuge, constant(1), total), resident);
   Value index = loop.getInductionVar();
   split(order.folded ? pairUpEnds(index, first, resident) : index, order);
   for (auto [id, physical] : llvm::zip(ids, own))
