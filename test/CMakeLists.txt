@@ -13,16 +13,18 @@ add_dependencies(smalti-unit-tests smalti-generated)
 set_target_properties(smalti-unit-tests PROPERTIES POSITION_INDEPENDENT_CODE OFF)
 target_compile_options(smalti-unit-tests PRIVATE -fPIC)
 
-# This instruments the importer, so nothing else can be linked in that build.
+# The fuzzer has its own copy of the importer, instrumented.
 option(SMALTI_FUZZ "Build smalti-fuzz-tile-ir with libFuzzer" OFF)
 if(SMALTI_FUZZ)
-  target_compile_options(SmaltiTileIR PRIVATE
-    -fsanitize=fuzzer-no-link,address -gline-tables-only)
-  add_executable(smalti-fuzz-tile-ir fuzz/TileIR.cpp)
-  target_link_libraries(smalti-fuzz-tile-ir PRIVATE smalti-internals)
-  target_link_options(smalti-fuzz-tile-ir PRIVATE -fsanitize=fuzzer,address)
-  target_precompile_headers(smalti-fuzz-tile-ir REUSE_FROM smalti-pch)
+  file(GLOB importer ${PROJECT_SOURCE_DIR}/lib/Target/TileIR/*.cpp)
+  add_executable(smalti-fuzz-tile-ir fuzz/TileIR.cpp ${importer}
+    $<FILTER:$<TARGET_PROPERTY:smalti-internals,INTERFACE_SOURCES>,EXCLUDE,/TileIR/>)
+  target_link_libraries(smalti-fuzz-tile-ir PRIVATE smalti-pch)
+  target_compile_options(smalti-fuzz-tile-ir PRIVATE -fsanitize=fuzzer,address)
+  # The usual options would hide the sanitizer's allocator from the C++ library.
   set_target_properties(smalti-fuzz-tile-ir PROPERTIES
-    POSITION_INDEPENDENT_CODE OFF)
-  target_compile_options(smalti-fuzz-tile-ir PRIVATE -fPIC)
+    LINK_OPTIONS -fsanitize=fuzzer,address)
+  target_precompile_headers(smalti-fuzz-tile-ir PRIVATE
+    $<TARGET_PROPERTY:smalti-pch,PRECOMPILE_HEADERS>)
+  add_dependencies(smalti-fuzz-tile-ir smalti-generated)
 endif()

@@ -119,6 +119,14 @@ def test_the_plan_is_the_one_that_our_front_end_gets():
         assert plan(*through_cutile.imported(kernel, args)) == native
 
 
+def test_a_producer_with_wide_offsets_does_not_spill(either_launcher):
+    x = np.zeros((3, 256, 256), BF16)
+    imported = through_cutile.imported(matmul_kernel, (*x, (128, 256, 128), False))
+    report = smalti.compile(*imported, arch="sm_90").explain()
+    assert "2 stages" in report
+    assert "spills: none" in report
+
+
 def elementwise(function, x, y, count, dtype=None, **options):
     """Compares `function(x, y)`, which gives `count` tiles of the shape of both."""
     size = len(x)
