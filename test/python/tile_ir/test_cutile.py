@@ -1,4 +1,4 @@
-"""Kernels give the same results through cuTile's front end and Tile IR as through ours."""
+"""Kernels give the same results through cuTile and Tile IR as through our front end."""
 
 import ctypes
 import inspect

@@ -143,7 +143,8 @@ def test_an_error_names_the_file(tmp_path):
 
 
 def test_kernels_cannot_share_a_writable_global(tmp_path):
-    body = "() attributes {tile.kernel} { %p = llvm.mlir.addressof @g : !llvm.ptr<1> return }"
+    use = "%p = llvm.mlir.addressof @g : !llvm.ptr<1>"
+    body = "() attributes {tile.kernel} {" + use + " return }"
     text = f"func.func @a{body} func.func @b{body}"
     (tmp_path / "k").write_text(
         f"llvm.mlir.global @g(0 : i32) {{addr_space = 1 : i32}} : i32 {text}"
