@@ -6,7 +6,7 @@ import pytest
 
 from random_programs import numpy_tiles
 from random_programs.shrinking import shrink
-from random_programs.trials import PASSED, attempt, judge_of
+from random_programs.trials import PASSED, Worker, attempt, judge_of
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,15 @@ def test_a_difference_is_noticed():
 
     with mock.patch.object(numpy_tiles, "store", store):
         assert attempt("tile", judge_of("tile").generate(0), 0).verdict == "mismatch"
+
+
+def test_a_crash_costs_only_its_own_program():
+    source, worker = judge_of("tile").generate(0), Worker(patience=60)
+    # The judge's `ct` is no module, and so has no name.
+    crash = "import os\nif hasattr(ct, '__name__'): os._exit(1)\n"
+    verdicts = [worker.attempt("tile", x, 0).verdict for x in (crash + source, source)]
+    worker.close()
+    assert verdicts == ["crash", PASSED]
 
 
 def test_shrinking_leaves_what_the_failure_needs():

@@ -110,7 +110,8 @@ class _Program(Expressions):
         self.either(
             (7, self.assign),
             (3, lambda: self.record(self.signed(3))),
-            (3, self.assign_other),
+            (2.5, self.assign_other),
+            (4, self.assign_real),
             (2, self.assign_compound),
             (1, self.fold),
             (1 * arrays, self.take_plane),
@@ -140,20 +141,20 @@ class _Program(Expressions):
             self.record(first)
 
     def assign_other(self):
-        kind = self.pick("v", "w", "f")
-        if kind == "v":
+        if self.chance(0.6):
             self.line(f"v = {self.unsigned(2)}")
             self.record("np.int64(v)")
-        elif kind == "w":
+        else:
             cast = self.pick(*SIGNED, *UNSIGNED[:3], "bool_")
             self.line(f"w = np.{cast}({self.signed(1)})")
-        else:
-            self.line(f"f = {self.real(2)}")
-            if self.chance(0.3):
-                with self.under(f"if {self.condition(0)}:"):
-                    self.line(f"f = {self.pick(self.signed, self.unsigned)(1)}")
-            if self.in_kernel:
-                self.line(f"reals[t, {self.random.randrange(1, REALS)}] = f")
+
+    def assign_real(self):
+        self.line(f"f = {self.real(3)}")
+        if self.chance(0.3):
+            with self.under(f"if {self.condition(0)}:"):
+                self.line(f"f = {self.pick(self.signed, self.unsigned)(1)}")
+        if self.in_kernel:
+            self.line(f"reals[t, {self.random.randrange(1, REALS)}] = f")
 
     def assign_compound(self):
         """Tuples and optional values, whose parts change type."""
