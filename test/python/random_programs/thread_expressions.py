@@ -68,13 +68,13 @@ class Expressions(Writer):
         row = self.pick(*self.rows)
         return f"{row}[{self.index(f'len({row})', depth)}]"
 
+    def shallower(self, kind, depth):
+        return lambda: kind(self.random.randint(0, depth - 1))
+
     def signed(self, depth):
         if depth <= 0:
             return self.leaf()
-        pick, d = self.pick, depth - 1
-
-        def x():
-            return self.signed(self.random.randint(0, d))
+        pick, d, x = self.pick, depth - 1, self.shallower(self.signed, depth)
 
         def of_float():
             f, kind = pick(*self.names["float"]), pick("np.int32", "np.int64", "int")
@@ -112,10 +112,7 @@ class Expressions(Writer):
     def unsigned(self, depth):
         if depth <= 0:
             return self.pick(*self.names["unsigned"])
-        pick, d = self.pick, depth - 1
-
-        def x():
-            return self.unsigned(self.random.randint(0, d))
+        pick, d, x = self.pick, depth - 1, self.shallower(self.unsigned, depth)
 
         def y():
             return pick(x(), f"np.{pick(*UNSIGNED[2:])}({self.literal()})")
@@ -131,10 +128,7 @@ class Expressions(Writer):
     def real(self, depth):
         if depth <= 0:
             return self.pick(*self.names["float"])
-        pick, d = self.pick, depth - 1
-
-        def x():
-            return self.real(self.random.randint(0, d))
+        pick, d, x = self.pick, depth - 1, self.shallower(self.real, depth)
 
         def whole():
             return pick(self.signed, self.unsigned)(d)
