@@ -110,7 +110,7 @@ public:
     if (!errors.empty())
       return fail("LLVM cannot compile the kernel: " + errors);
     options.onStepDone("codegen");
-    return std::string(text);
+    return ptx::expandNegations(text);
   }
 
 private:
