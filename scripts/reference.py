@@ -17,7 +17,7 @@ Records = dict[str, Any]
 
 
 def read(path: Path, llvm: Path) -> Records:
-    command = [
+    command: list[str | Path] = [
         llvm / "bin/llvm-tblgen",
         "--dump-json",
         "-I",

@@ -3,8 +3,8 @@
 #include "Results.h"
 
 #include "smalti/Conversion/SimtToNVVM/Passes.h"
-#include "smalti/Dialect/Tile/TileDialect.h"
 #include "smalti/Dialect/Simt/Transforms/Memories.h"
+#include "smalti/Dialect/Tile/TileDialect.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "llvm/Support/JSON.h"
