@@ -1,2 +1,2 @@
-smalti_library(SmaltiPtxTarget Assembler.cpp FloatBits.cpp Negations.cpp Optimize.cpp
+smalti_library(SmaltiPtxTarget Assembler.cpp FloatBits.cpp LongSteps.cpp Negations.cpp Optimize.cpp
   PtxTarget.cpp Roots.cpp ThreadPasses.cpp)

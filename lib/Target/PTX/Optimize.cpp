@@ -192,6 +192,8 @@ private:
 void ptx::optimize(Module &module, TargetMachine &machine,
                    const EmitOptions &options) {
   Optimizer(machine, options).run(module);
-  for (Function &function : module)
+  for (Function &function : module) {
+    protectLongSteps(function);
     protectFloatBits(function);
+  }
 }

@@ -30,6 +30,9 @@ llvm::FunctionPassManager buildThreadPasses();
 /// Works around ptxas's reading of a narrow store of a float. It comes last.
 void protectFloatBits(llvm::Function &function);
 
+/// Works around ptxas's unrolling of loops with very long steps.
+void protectLongSteps(llvm::Function &function);
+
 /// Works around ptxas's folding of integer negations.
 std::string expandNegations(llvm::StringRef text);
 

@@ -1,4 +1,4 @@
-"""Negations that ptxas would fold wrongly into the instructions that follow."""
+"""Negations and loops that ptxas would miscompile in their plain form."""
 
 import numpy as np
 import pytest
@@ -50,3 +50,20 @@ def test_a_loop_counts_down_to_a_negated_bound():
     counts, out = np.arange(8), np.ones(8, np.int64)
     kernel[1, 8](counts, out)
     np.testing.assert_array_equal(out, 33**counts)
+
+
+@pytest.mark.parametrize("step", [2**29 + 1, 2**30 + 1])
+def test_a_loop_takes_very_long_steps(step):
+    @cuda.jit
+    def kernel(starts, out):
+        i = cuda.grid(1)
+        digest = out[i]
+        for k in range(max(starts[i], 127), 0, -step):
+            digest = digest * 33 + k
+        out[i] = digest
+
+    starts, out = edges(np.int32), np.zeros(8, np.int64)
+    kernel[1, 8](starts, out)
+    for start, digest in zip(starts.tolist(), out, strict=True):
+        counted = range(max(start, 127), 0, -step)
+        assert digest == sum(k * 33**n for n, k in enumerate(reversed(counted)))
